@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("WORDFACTOR_DATA"):
+        pytest.skip("WORDFACTOR_DATA is not set")
+    return Path(os.environ["WORDFACTOR_DATA"])
+
+
+@pytest.fixture(scope="session")
+def market():
+    """A small simulated market. Shared, so copy a table before changing it."""
+    import wordfactor as wf
+
+    return wf.simulate(assets=40, days=160, seed=0)
+
+
+@pytest.fixture(scope="session")
+def factor(market):
+    import wordfactor as wf
+
+    return wf.news_factor(market.news, market.stocks)

@@ -1,0 +1,45 @@
+"""The `wordfactor` command. Commands import the library inside their bodies, to start fast."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from wordfactor import __version__
+from wordfactor.errors import WordfactorError
+
+_MODULES = {
+    "demo": "demo", "factor": "factor", "signal": "factor", "explain": "factor",
+    "tearsheet": "research", "backtest": "trading", "fetch": "fetch",
+    "keywords": "topics", "similar": "topics", "trends": "topics", "graph": "topics",
+    "sentiment": "sentiment",
+}  # fmt: skip
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _MODULES:
+            return None
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except (WordfactorError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
+@click.version_option(__version__)
+def main() -> None:
+    """Turn news into a stock factor, a tear sheet and a backtest."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # consoles that lack Chinese

@@ -1,0 +1,1 @@
+"""The word-count engine: text in, counts out."""

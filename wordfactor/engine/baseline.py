@@ -1,0 +1,65 @@
+"""The moving baseline, for companies and terms alike. Row t depends on rows up to t alone."""
+
+import numpy as np
+
+# Added to both sides of the flow ratio, so that a thin feed is hardly scaled at all.
+_FLOW_PRIOR = 10
+_BUSY_FEED = 20
+_OUTAGE_SHARE = 0.1
+_RECENT_DAYS = 30
+
+
+def find_outages(flow: np.ndarray) -> np.ndarray:
+    """Days on which a busy feed delivered under a tenth of its recent non-empty days' median."""
+    outages = np.zeros(len(flow), bool)
+    recent: list[int] = []
+    for day, articles in enumerate(flow.tolist()):
+        usual = sorted(recent[-_RECENT_DAYS:]) or [0]
+        median = (usual[len(usual) // 2] + usual[(len(usual) - 1) // 2]) / 2
+        outages[day] = median >= _BUSY_FEED and articles < _OUTAGE_SHARE * median
+        if articles:
+            recent.append(articles)
+    return outages
+
+
+def trailing_mean(values: np.ndarray, window: int, skip: np.ndarray | None = None) -> np.ndarray:
+    """The mean of the `window` rows before each row, reaching back past rows marked `skip`.
+
+    It is NaN on skipped rows, and wherever the window is short or holds a NaN.
+    """
+    kept = np.arange(len(values)) if skip is None else np.flatnonzero(~skip)
+    means = np.full(values.shape, np.nan)
+    total = np.zeros(values.shape[1:])
+    gaps = np.zeros(values.shape[1:], np.int64)
+    # A row at a time: it stays in cache, which beats a cumulative sum down the columns.
+    for seen, day in enumerate(kept):
+        if seen >= window:
+            means[day] = np.where(gaps == 0, total / window, np.nan)
+            leaving = values[kept[seen - window]]
+            missing = np.isnan(leaving)
+            total, gaps = total - np.where(missing, 0, leaving), gaps - missing
+        missing = np.isnan(values[day])
+        total, gaps = total + np.where(missing, 0, values[day]), gaps + missing
+    # Fractional counts leave rounding dust in a running sum.
+    means[np.abs(means) < 1e-12] = 0
+    return means
+
+
+def moving_baseline(
+    counts: np.ndarray,
+    flow: np.ndarray,
+    window: int,
+    outages: np.ndarray | None = None,
+    own: np.ndarray | None = None,
+) -> np.ndarray:
+    """The count to expect on each day (rows) for each company or term (columns).
+
+    That is the mean of the previous `window` days, scaled by the day's flow of *other* articles
+    against its own mean, so that a heavy Monday is no spike but a feed about one stock can be.
+    `own` is the number of articles behind each count, where that is not the count itself.
+    """
+    mean = trailing_mean(counts, window, outages)
+    own_mean = mean if own is None else trailing_mean(own, window, outages)
+    others = np.maximum(flow[:, None] - (counts if own is None else own), 0)
+    usual = np.maximum(trailing_mean(flow, window, outages)[:, None] - own_mean, 0)
+    return mean * (others + _FLOW_PRIOR) / (usual + _FLOW_PRIOR)

@@ -1,0 +1,38 @@
+"""The errors that a user can fix, and the checks that raise them."""
+
+from collections.abc import Collection
+from importlib import import_module
+from numbers import Integral
+from types import ModuleType
+
+
+class WordfactorError(Exception):
+    """An error whose message gives the cause and the fix. Commands print it with no traceback."""
+
+
+class InputError(WordfactorError, ValueError):
+    """A file, table or option that cannot be used as given."""
+
+
+class MissingExtraError(WordfactorError, ImportError):
+    """A feature whose optional dependency is not installed."""
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}; got {value!r}.")
+
+
+def check_count(option: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} must be a whole number of at least {least}; got {value!r}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'This needs {module}. In the wordfactor folder, run: pip install ".[{extra}]"'
+        ) from error

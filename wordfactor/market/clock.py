@@ -1,0 +1,206 @@
+"""The time rules: when an article counts, when a value is known, and when it can be traded."""
+
+import re
+from dataclasses import dataclass
+from datetime import time
+from functools import cache
+from typing import Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import exchange_calendars
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from wordfactor.errors import InputError
+
+# Orders for the opening auction must be in by then.
+_BEFORE_OPEN = pd.Timedelta(minutes=15)
+# Longer than any exchange holiday, so that a trading day always lies within it.
+_MARGIN = pd.Timedelta(days=30)
+
+
+def parse_day(day: Any, option: str = "date") -> pd.Timestamp:
+    """A naive date from `2026-06-01`, `20260601`, a date or a timestamp."""
+    return _parse_moment(day, option).tz_localize(None).normalize()
+
+
+def _parse_moment(moment: Any, option: str) -> pd.Timestamp:
+    given = str(moment) if isinstance(moment, int | np.integer) else moment
+    # Only year-first text: 01/02/2026 means different days in different countries.
+    readable = not isinstance(given, str) or re.match(r"\s*\d{4}", given)
+    parsed = pd.to_datetime(given, errors="coerce") if readable else None
+    if not isinstance(parsed, pd.Timestamp):
+        raise InputError(f"{option} must be a date such as 2026-06-01; got {moment!r}.")
+    return parsed
+
+
+@cache
+def _calendar(name: str, first_year: int, last_year: int) -> Any:
+    """An explicit range, because the library's default one moves with today's date."""
+    dispatcher = exchange_calendars.calendar_utils.global_calendar_dispatcher
+    kind = dispatcher._calendar_factories[name]
+    start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
+    return kind(start=max(start, kind.bound_min() or start), end=min(end, kind.bound_max() or end))
+
+
+@dataclass(frozen=True)
+class Clock:
+    """An exchange calendar with a daily cutoff.
+
+    `cutoff` is "open" (15 minutes before the open), "close", or "HH:MM" in exchange time.
+    `tz` is the zone of article times that state none; by default the exchange's.
+    Trading days are naive dates. "Before" and "after" are strict.
+    """
+
+    calendar: str
+    cutoff: str = "open"
+    tz: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            name = exchange_calendars.resolve_alias(str(self.calendar).upper())
+        except exchange_calendars.errors.InvalidCalendarName:
+            raise InputError(
+                f"Unknown calendar {self.calendar!r}. Use a name from exchange_calendars, "
+                "such as XSHG (all A-shares), XNYS, XHKG or 24/7."
+            ) from None
+        object.__setattr__(self, "calendar", name)
+        if not re.fullmatch(r"open|close|([01]?\d|2[0-3]):[0-5]\d", str(self.cutoff)):
+            raise InputError(f'cutoff must be "open", "close" or "HH:MM"; got {self.cutoff!r}.')
+        if self.tz is not None:
+            try:
+                object.__setattr__(self, "tz", ZoneInfo(str(self.tz)).key)
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise InputError(
+                    f"Unknown time zone {self.tz!r}. Use a name such as Asia/Shanghai or UTC."
+                ) from None
+
+    @property
+    def zone(self) -> str:
+        """The exchange's time zone."""
+        dispatcher = exchange_calendars.calendar_utils.global_calendar_dispatcher
+        return str(dispatcher._calendar_factories[self.calendar].tz)
+
+    def schedule(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
+        """The UTC `open`, `close` and `cutoff` of each trading day from `start` to `end`."""
+        # Building a calendar is slow and its length costs little, so most calls share one.
+        calendar = _calendar(self.calendar, min(start.year, 2005), max(end.year, 2030))
+        table = calendar.schedule.loc[start:end, ["open", "close"]]
+        table.index = pd.DatetimeIndex(table.index, freq=None, name="date").as_unit("us")
+        if self.cutoff == "open":
+            return table.assign(cutoff=table["open"] - _BEFORE_OPEN)
+        if self.cutoff == "close":
+            return table.assign(cutoff=table["close"])
+        local = (table.index + pd.Timedelta(f"{self.cutoff}:00")).tz_localize(
+            self.zone, ambiguous=np.ones(len(table), bool), nonexistent="shift_forward"
+        )
+        return table.assign(cutoff=local.tz_convert("UTC"))
+
+    def trading_days(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DatetimeIndex:
+        return self.schedule(start, end).index
+
+    def published(self, times: pl.Series) -> pl.Series:
+        """The UTC moment from which each article counts as public.
+
+        A stamp of exactly midnight, in its own zone or the exchange's, is what a bare date
+        becomes, so it moves to the end of that day. A doubtful hour takes its later reading.
+        """
+        times = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
+        stated = getattr(times.dtype, "time_zone", None)
+        own = stated or self.tz or self.zone
+        stamps = times.dt.cast_time_unit("us")
+        instants = stamps.dt.convert_time_zone("UTC") if stated else _to_utc(stamps, own)
+        moved = instants
+        for zone in {own, self.zone}:
+            wall = instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
+            bare = (wall.dt.time() == time(0)).arg_true()
+            if len(bare):
+                ends = _to_utc(wall.gather(bare).dt.offset_by("1d").dt.offset_by("-1us"), zone)
+                later = pl.select(pl.max_horizontal(ends.alias("end"), moved.gather(bare)))
+                moved = moved.clone().scatter(bare, later.to_series())
+        return moved
+
+    def days_spanning(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.Series:
+        """The cutoffs, by trading day, of the days on which articles from `first` to `last` land.
+
+        An article lands on the first day whose cutoff is after it: see `land`.
+        """
+        moments = pd.DatetimeIndex([first, last])
+        cutoffs = self._around(moments)["cutoff"]
+        start, end = self.land(cutoffs, _micros(moments))
+        if end == len(cutoffs) or start == 0:
+            raise self._out_of_range(moments)
+        return cutoffs.iloc[start : end + 1]
+
+    @staticmethod
+    def land(cutoffs: pd.Series, published: np.ndarray) -> np.ndarray:
+        """The position in `cutoffs` of the day that counts each UTC `datetime64[us]`."""
+        return np.searchsorted(_micros(cutoffs), published, side="right")
+
+    def entry_days(
+        self, days: pd.DatetimeIndex, at: Literal["open", "close"] = "open"
+    ) -> pd.DatetimeIndex:
+        """The day of the first open (or close) after each trading day's cutoff; NaT if unknown."""
+        table = self._around(days)
+        after = table[at].searchsorted(table["cutoff"].reindex(days), side="right")
+        return _take(table.index, after)
+
+    def days_held_by_daily_bars(self, days: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The date of the latest value that is known when each day's bar ends."""
+        table = self._around(days)
+        bar = np.maximum(table.index.searchsorted(days, side="right") - 1, 0)
+        return _take(table.index, table["cutoff"].searchsorted(table["close"], "right")[bar] - 1)
+
+    def days_held_at(self, moments: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The date of the latest value whose cutoff is before each zone-aware moment."""
+        table = self._around(moments)
+        return _take(table.index, np.searchsorted(_micros(table["cutoff"]), _micros(moments)) - 1)
+
+    def moment(self, as_of: Any = None) -> pd.Timestamp:
+        """`as_of` in exchange time, which is also how a naive one is read. None is now."""
+        if as_of is None:
+            return pd.Timestamp.now(self.zone)
+        parsed = _parse_moment(as_of, "as_of")
+        if parsed.tz is not None:
+            return parsed.tz_convert(self.zone)
+        return parsed.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
+
+    def days_to_trade(self, moment: pd.Timestamp) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The trading day under way or next at `moment`, and the date of the value it trades."""
+        moments = pd.DatetimeIndex([moment])
+        table = self._around(moments)
+        coming = table[table["close"] >= moment]
+        if coming.empty:
+            raise self._out_of_range(moments)
+        return coming.index[0], table.index[table["cutoff"] < coming["open"].iloc[0]][-1]
+
+    def _around(self, moments: pd.DatetimeIndex) -> pd.DataFrame:
+        naive = moments.tz_localize(None)
+        return self.schedule(naive.min() - _MARGIN, naive.max() + _MARGIN)
+
+    def _out_of_range(self, moments: pd.DatetimeIndex) -> InputError:
+        return InputError(
+            f"The {self.calendar} calendar does not cover {moments.min():%Y-%m-%d} to "
+            f"{moments.max():%Y-%m-%d}. Check the dates, or get newer holidays with: "
+            "pip install -U exchange-calendars"
+        )
+
+
+def _to_utc(wall: pl.Series, zone: str) -> pl.Series:
+    local = wall.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
+    if local.null_count() > wall.null_count():  # the hour that summer time skips
+        later = wall.dt.offset_by("1h").dt.replace_time_zone(
+            zone, ambiguous="latest", non_existent="null"
+        )
+        local = local.fill_null(later)
+    return local.dt.convert_time_zone("UTC")
+
+
+def _micros(moments: pd.Series | pd.DatetimeIndex) -> np.ndarray:
+    return pd.DatetimeIndex(moments).tz_convert(None).as_unit("us").to_numpy()
+
+
+def _take(days: pd.DatetimeIndex, positions: np.ndarray) -> pd.DatetimeIndex:
+    inside = np.where(positions < len(days), positions, -1)
+    return days.take(inside, allow_fill=True, fill_value=pd.NaT)
