@@ -1,0 +1,10 @@
+"""One self-contained HTML page from tables and figures."""
+
+from markupsafe import Markup
+
+from wordfactor.page.document import Page
+from wordfactor.page.style import BLUE, COLORS, GREY, ORANGE, date_axis, new_figure, percent_axis
+
+__all__ = [
+    "BLUE", "COLORS", "GREY", "ORANGE", "Markup", "Page", "date_axis", "new_figure", "percent_axis",
+]  # fmt: skip

@@ -1,0 +1,135 @@
+"""The page: blocks in reading order. Text is escaped unless it is `Markup`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from importlib.resources import files
+from numbers import Integral, Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from markupsafe import Markup, escape
+
+from wordfactor.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Format = str | Callable[[Any], str]
+_MISSING = "–"
+# Fewer sections than this are seen at a glance, without links to them.
+_LEAST_SECTIONS_LINKED = 4
+
+
+class Page:
+    """A report that needs no network, no fonts and no other file."""
+
+    def __init__(self, title: str, subtitle: str = "", simulated: bool = False) -> None:
+        self.title, self.subtitle, self.simulated = title, subtitle, simulated
+        self._sections: list[str] = []
+        self._blocks: list[Markup] = []
+
+    def heading(self, text: str) -> None:
+        self._sections.append(text)
+        self.html(Markup('<h2 id="section-{}">{}</h2>').format(len(self._sections), text))
+
+    def text(self, text: str) -> None:
+        self.html(Markup("<p>{}</p>").format(text))
+
+    def note(self, text: str) -> None:
+        """Small print, such as how to read the chart above."""
+        self.html(Markup('<p class="note">{}</p>').format(text))
+
+    def findings(self, sentences: Iterable[str]) -> None:
+        """A highlighted list of what the reader should take away."""
+        self.html(Markup('<ul class="findings">{}</ul>').format(_each("<li>{}</li>", sentences)))
+
+    def tiles(self, numbers: Mapping[str, str]) -> None:
+        """A row of headline numbers, already formatted, by label."""
+        tile = Markup("<div><dt>{}</dt><dd>{}</dd></div>")
+        tiles = Markup().join(tile.format(*pair) for pair in numbers.items())
+        self.html(Markup('<dl class="tiles">{}</dl>').format(tiles))
+
+    def table(self, table: pd.DataFrame, formats: Mapping[Any, Format] | None = None) -> None:
+        """A table, with its index unless that is only unnamed row numbers.
+
+        `formats` gives a column a spec (".1%"), a template ("{:.1f} bp") or a function.
+        """
+        labelled = any(table.index.names) or table.index.dtype.kind not in "iu"
+        levels = range(table.index.nlevels if labelled else 0)
+        columns = [(table.index.names[i] or "", table.index.get_level_values(i)) for i in levels]
+        header, cells = [], []
+        for name, values in [*columns, *table.items()]:
+            kind = {"M": "date", **dict.fromkeys("iuf", "number")}.get(values.dtype.kind, "words")
+            label = " ".join(map(str, name)) if isinstance(name, tuple) else name
+            header.append(Markup('<th class="{}">{}</th>').format(kind, label))
+            spec = (formats or {}).get(name)
+            cells.append([f'<td class="{kind}">{escape(_cell(v, spec))}</td>' for v in values])
+        rows = _each("<tr>{}</tr>\n", (Markup("".join(row)) for row in zip(*cells, strict=True)))
+        frame = (
+            '<div class="table"><table><thead><tr>{}</tr></thead>\n<tbody>{}</tbody></table></div>'
+        )
+        self.html(Markup(frame).format(Markup().join(header), rows))
+
+    def figure(self, figure: Figure) -> None:
+        from wordfactor.page.svg import to_svg
+
+        self.html(Markup("<figure>{}</figure>").format(to_svg(figure)))
+
+    def html(self, markup: Markup) -> None:
+        """Add trusted markup. A plain string is escaped like any other text."""
+        self._blocks.append(escape(markup))
+
+    def render(self) -> str:
+        link = Markup('<a href="#section-{}">{}</a>')
+        links = [link.format(number, text) for number, text in enumerate(self._sections, 1)]
+        notice = '<p class="simulated">Simulated data: nothing here describes a real market.</p>'
+        page = Markup(_resource("page.html")).format(
+            title=self.title,
+            subtitle=self.subtitle,
+            style=Markup(_resource("page.css")),
+            notice=Markup(notice if self.simulated else ""),
+            links=Markup().join(links if len(links) >= _LEAST_SECTIONS_LINKED else []),
+            body=Markup("\n").join(self._blocks),
+        )
+        return str(page)
+
+    def save(self, path: PathLike) -> Path:
+        with replacing(path) as scratch:
+            scratch.write_text(self.render(), encoding="utf-8")
+        return Path(path).expanduser()
+
+    def inline(self) -> str:
+        """The page in a frame, so that its styles and a notebook's leave each other alone."""
+        frame = Markup(
+            '<iframe title="{}" srcdoc="{}" sandbox="allow-scripts" '
+            'style="width:100%;height:85vh;min-height:600px;border:0"></iframe>'
+        )
+        # In a frame, a bare fragment would resolve against the notebook's own address.
+        page = self.render().replace('<a href="#section-', '<a href="about:srcdoc#section-')
+        return str(frame.format(self.title, page))
+
+    _repr_html_ = inline
+
+
+def _each(template: str, items: Iterable[str]) -> Markup:
+    return Markup().join(Markup(template).format(item) for item in items)
+
+
+def _resource(name: str) -> str:
+    return files("wordfactor.page").joinpath(name).read_text(encoding="utf-8")
+
+
+def _cell(value: Any, spec: Format | None) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return _MISSING
+    if callable(spec):
+        return spec(value)
+    if spec is not None:
+        return spec.format(value) if "{" in spec else format(value, spec)
+    if isinstance(value, pd.Timestamp):
+        return value.strftime("%Y-%m-%d" if value == value.normalize() else "%Y-%m-%d %H:%M")
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return str(value)
+    return format(value, "," if isinstance(value, Integral) else "z,.3f")

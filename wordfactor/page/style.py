@@ -1,0 +1,53 @@
+"""Figures in the page's style. Each is styled directly, so matplotlib's settings stay untouched."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Neither red nor green leads: they mean opposite things in Shanghai and New York.
+BLUE, ORANGE, GREY = "#1f5fa8", "#e08214", "#8a94a0"
+COLORS = (BLUE, ORANGE, "#2a9d8f", "#8e5ea2", "#c8475b", "#5ab4e5", "#8c6d31", GREY)
+_INK, _GRID = "#3d4652", "#e7eaee"
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, width: float = 11, height: float = 3.2, **options: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes, as `pyplot.subplots` returns them. Sizes are in inches.
+
+    The default width fills the page. Other options go to `Figure.subplots`.
+    """
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(width, height), layout="constrained", facecolor="white")
+    axes = figure.subplots(rows, columns, **options)
+    for ax in figure.axes:
+        ax.set_facecolor("white")
+        ax.set_prop_cycle(color=COLORS)
+        ax.spines[["top", "right", "left"]].set_visible(False)
+        ax.spines["bottom"].set_color(GREY)
+        ax.set_axisbelow(True)
+        ax.grid(visible=False, axis="x")
+        ax.grid(visible=True, axis="y", color=_GRID, linewidth=0.8)
+        ax.tick_params(color=GREY, labelcolor=_INK, labelsize=9, left=False)
+        for label in (ax.xaxis.label, ax.yaxis.label):
+            label.set(color=_INK, fontsize=9)
+    return figure, axes
+
+
+def date_axis(ax: Axes) -> None:
+    """Label the x axis with short dates that do not collide."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    locator = AutoDateLocator(minticks=3, maxticks=8)
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+
+
+def percent_axis(ax: Axes) -> None:
+    """Show the fractions on the y axis as percentages."""
+    ax.yaxis.set_major_formatter(lambda value, _: f"{round(100 * value, 6) + 0:g}%")
