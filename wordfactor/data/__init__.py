@@ -1,0 +1,1 @@
+"""Files, tushare, Yahoo and the simulated market, all as the same three tables."""

@@ -1,0 +1,182 @@
+"""Invented companies and Chinese news about them, for the simulated market."""
+# ruff: noqa: E501 (a template reads best on one line)
+
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+# Rare characters, so that no pair of them is an everyday word or a real company.
+_FIRSTS = (
+    "晟昶珩琤璟瑄珣琰璠瑀玥珺琨璨瑭玹珅琮璘瑢旻昉昫晞暄曜昀晔暻曈岑峤崧嵘岫峥崟嶷岷峪"
+    "沣泓洵浚淳澍濯沅泠洹涣渟澈瀚沄泾洺涪湛潞桉栩梓棠楷榕樾柘桢棣楠槿橦钧铖铮锴镕钰铄"
+    "锟镛钺铉骐骁骅骧翊翎"
+)
+_SECONDS = (
+    "祺禛祯禧祎祚禔祐禄祜芃芮苓茗荃莘菁萃蓁蔚芊苒茵荟莞菡葳蕤蘅芷恪恺悌惇愉憬懋忻恂悫"
+    "弈彧彦彬彰徵徽劭勖勰邺郅郢鄞邈迢逵遒邃逦绎绮绶缙缜纾绍绥缇缦竑竣端笙筠箐篁簧舜舫"
+    "舸艋颀颂颍颐颢飒飏韬"
+)
+_INDUSTRIES = {
+    "半导体": ("微电", "功率芯片"), "医药": ("药业", "创新药"), "电气设备": ("电气", "储能系统"),
+    "化工": ("新材", "特种树脂"), "食品": ("食品", "预制菜"), "软件服务": ("软件", "工业软件"),
+    "机械": ("重工", "数控机床"), "汽车配件": ("汽配", "智能座舱"), "物流": ("物流", "冷链仓储"),
+    "有色金属": ("矿业", "锂精矿"), "环保": ("环保", "污水处理"), "通信设备": ("通信", "光模块"),
+}  # fmt: skip
+
+# Headline and body, by tone. {n} is a small number, {p} a percentage and {x} an amount.
+_STORIES = {
+    1: [
+        ("{name}：净利润同比增长{p}%", "{name}公告，{product}销量大增，上季度实现净利润{x}亿元，同比增长{p}%，超出市场预期。"),
+        ("{name}中标{x}亿元{product}项目", "{name}公告，公司中标{city}{product}项目，金额{x}亿元，预计对业绩产生积极影响。"),
+        ("{name}：拟回购不超过{x}亿元股份", "{name}发布公告称，基于对未来发展的信心，拟在{n}个月内回购股份，金额不超过{x}亿元。"),
+        ("{name}获控股股东增持", "{name}披露，控股股东近日增持公司股份{p}万股，并计划继续增持不低于{x}亿元。"),
+        ("{name}{product}研发取得突破", "{name}表示，新一代{product}已通过{n}家客户验证，订单饱满，产能将提升{p}%。"),
+        ("{name}签订重大合同", "{name}与{city}客户签订{n}年期{product}供货协议，总额约{x}亿元，有望增厚利润。"),
+    ],
+    -1: [
+        ("{name}：预计亏损{x}亿元", "{name}公告，受{product}价格下跌影响，预计本期亏损{x}亿元，营收同比下降{p}%。"),
+        ("{name}遭立案调查", "{name}公告，因涉嫌信息披露违法违规被立案调查，涉及金额约{x}亿元，请投资者注意风险。"),
+        ("{name}：股东拟减持不超过{n}%股份", "{name}发布公告称，大股东因资金需求拟减持不超过{n}%股份，其持股的{p}%已被质押。"),
+        ("{name}{city}工厂停产整顿", "{name}披露，{city}工厂发生事故被责令停产，{product}产量预计下滑{p}%。"),
+        ("{name}{x}亿元债务逾期", "{name}公告，公司有{x}亿元借款逾期，{n}个银行账户被冻结，可能面临诉讼。"),
+        ("{name}终止{product}项目", "{name}表示，因需求疲软终止{city}{product}项目，将计提减值损失{x}亿元。"),
+    ],
+    0: [
+        ("{name}将召开股东大会", "{name}公告，将于{n}日后在{city}召开临时股东大会，审议{product}业务相关议案。"),
+        ("{name}接待{p}家机构调研", "{name}在调研中介绍了{product}业务的情况，目前在{city}设有{n}个生产基地。"),
+        ("{name}回应{product}业务进展", "{name}在互动平台表示，{product}收入占比约{p}%，具体情况以定期报告为准。"),
+        ("{name}在{city}设立子公司", "{name}公告，在{city}设立子公司，注册资本{x}亿元，经营范围包括{product}。"),
+        ("{industry}板块午后震荡", "{industry}板块成交{p}亿元，{name}换手率为{x}%，板块内{n}只个股振幅居前。"),
+        ("{product}行业会议在{city}举行", "会议共有{p}家企业参加，{name}董事长出席并介绍了未来{n}年的规划。"),
+    ],
+}  # fmt: skip
+_GENERAL = [
+    ("央行开展{p}0亿元逆回购操作", "央行今日开展{p}0亿元{n}天期逆回购操作，另有{x}亿元到期，银行间资金面保持平稳。"),
+    ("{city}发布{industry}产业规划", "{city}提出，未来{n}年培育{p}家{product}企业，设立{x}亿元产业基金。"),
+    ("{product}价格本周上涨{x}%", "行业数据显示，{city}市场{product}报价连续{n}周回升，开工率为{p}%。"),
+    ("{product}出口同比下降{x}%", "海关数据显示，上月{city}口岸{product}出口额为{p}亿元，连续{n}个月回落。"),
+    ("国际油价报每桶{p}美元", "原油期货盘中波动{x}%，交易员关注{n}日后公布的库存数据和美联储利率决议。"),
+    ("机构：关注{industry}板块", "研报认为，{product}渗透率已达{p}%，未来{n}年行业规模年均增速约{x}%。"),
+    ("{city}迎来强降雨", "气象台预计，未来{n}小时{city}降雨量将达{p}毫米，最大风速每秒{x}米。"),
+    ("融资余额变动{x}亿元", "交易所数据显示，{industry}行业有{p}只个股获融资买入，其中{n}只金额过亿。"),
+]  # fmt: skip
+_TEMPLATES = [*_STORIES[-1], *_STORIES[0], *_STORIES[1], *_GENERAL]
+_CITIES = ["合肥", "成都", "苏州", "武汉", "西安", "宁波", "长沙", "青岛", "厦门", "郑州", "重庆", "无锡"]  # fmt: skip
+_ENDINGS = ["", "", "", "详情见当日披露的文件。", "记者已就此致电相关方面。", "市场人士正关注后续进展。"]  # fmt: skip
+# How busy the wires are in each hour of a weekday.
+_HOURLY_FLOW = np.repeat([1, 4, 8, 10, 6, 3], [7, 2, 6, 4, 3, 2])
+_REPRINTED = 0.08
+
+
+def companies(
+    rng: np.random.Generator,
+    codes: pd.Index,
+    dates: pd.DatetimeIndex,
+    first: np.ndarray,
+    last: np.ndarray,
+) -> pd.DataFrame:
+    """A dated stock list. Every twelfth company is renamed, to a new name or to an ST one."""
+    pairs = rng.permutation(len(_FIRSTS) * len(_SECONDS))
+    stems = (_FIRSTS[pair // len(_SECONDS)] + _SECONDS[pair % len(_SECONDS)] for pair in pairs)
+    industries = rng.choice(list(_INDUSTRIES), len(codes)).tolist()
+    days, rows = list(dates), []
+    for number, (code, industry) in enumerate(zip(codes, industries, strict=True)):
+        stem, trade = next(stems), _INDUSTRIES[industry][0]
+        start = days[first[number]] if first[number] else days[0] - pd.Timedelta(days=1400)
+        end = days[last[number]] if last[number] < len(days) - 1 else pd.NaT
+        name, fullname = stem + trade, f"{stem}{trade}股份有限公司"
+        if number % 12 == 5 and last[number] - first[number] > 10:
+            change = days[rng.integers(first[number] + 10, last[number])]
+            rows.append((code, name, start, change - pd.Timedelta(days=1), industry, fullname))
+            name, start = (f"*ST{stem}" if number % 24 == 5 else next(stems) + trade), change
+        rows.append((code, name, start, end, industry, fullname))
+    table = pd.DataFrame(rows, columns=["asset", "name", "start", "end", "industry", "fullname"])
+    return table.astype({"start": "M8[us]", "end": "M8[us]"}).assign(dated=True)
+
+
+def articles(
+    rng: np.random.Generator,
+    schedule: pd.DataFrame,
+    stocks: pd.DataFrame,
+    counts: np.ndarray,
+    mood: np.ndarray,
+) -> pd.DataFrame:
+    """News with `counts` articles on each day and asset, among general news and reprints.
+
+    `schedule` starts a day before the counts. `mood` is the tone of a burst, or 0.
+    """
+    day, asset = (np.repeat(axis, counts[counts > 0]) for axis in np.nonzero(counts))
+    tone = rng.choice([-1, 0, 1], len(day), p=[0.2, 0.55, 0.25])
+    tone = np.where((mood[day, asset] != 0) & (rng.random(len(day)) < 0.85), mood[day, asset], tone)
+    kinds = len(_STORIES[0])
+    # General news runs on past the last cutoff, so that the last day's value is final.
+    flow = np.append(rng.poisson(30 + counts.shape[1] / 25, len(counts)), 10)
+    general = np.repeat(np.arange(len(flow)), flow)
+    templates = [
+        (tone.astype(int) + 1) * kinds + rng.integers(kinds, size=len(day)),
+        3 * kinds + rng.integers(len(_GENERAL), size=len(general)),
+    ]
+    edges = pd.DatetimeIndex([*schedule["cutoff"], schedule["close"].iloc[-1]])
+    day = np.concatenate([day, general])
+    clock = edges.tz_convert("Asia/Shanghai").tz_localize(None).as_unit("s").to_numpy()
+    times = _times(rng, clock, day)
+    asset = np.concatenate([asset, rng.integers(counts.shape[1], size=len(general))])
+    news = _write(rng, _subjects(stocks, asset, times), np.concatenate(templates))
+
+    copied = np.flatnonzero(rng.random(len(day)) < _REPRINTED)
+    later = times[copied] + rng.integers(60, 3600, len(copied)).astype("m8[s]")
+    same_day = later < clock[day[copied] + 1]
+    reprints = news[copied[same_day]].with_columns(text="据报道，" + pl.col("text"))
+    times = np.concatenate([times, later[same_day]])
+    times += (times == times.astype("M8[D]")).astype("m8[s]")  # midnight would be a bare date
+    news = pl.concat([news, reprints]).select(
+        pl.Series("time", times.astype("M8[us]")), "title", "text", source=pl.lit("simulated")
+    )
+    return news.sort("time", maintain_order=True).to_pandas()
+
+
+def _times(rng: np.random.Generator, edges: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """A moment between the edges of each article's day, seldom at night or at the weekend."""
+    hours = np.arange(edges[0].astype("M8[h]"), edges[-1].astype("M8[h]") + 2)
+    flow = _HOURLY_FLOW[hours.astype(int) % 24] * np.where(
+        np.is_busday(hours.astype("M8[D]")), 4, 1
+    )
+    seconds, total = hours.astype("M8[s]").astype(int), np.cumsum(flow) - flow
+    bounds = np.interp(edges.astype(int), seconds, total)
+    drawn = np.interp(rng.uniform(bounds[day], bounds[day + 1]), total, seconds)
+    return drawn.astype(np.int64).astype("M8[s]")
+
+
+def _subjects(stocks: pd.DataFrame, asset: np.ndarray, times: np.ndarray) -> pl.DataFrame:
+    """The name that each article's asset bore at the time, with its industry and product."""
+    oldest = np.flatnonzero(~stocks["asset"].duplicated())[asset]
+    newest = np.flatnonzero(~stocks["asset"].duplicated(keep="last"))[asset]
+    rows = np.where(times >= stocks["start"].to_numpy()[newest], newest, oldest)
+    products = {industry: product for industry, (_, product) in _INDUSTRIES.items()}
+    table = pl.from_pandas(stocks[["name", "industry"]])
+    return table.with_columns(product=pl.col("industry").replace(products))[rows]
+
+
+def _write(rng: np.random.Generator, subjects: pl.DataFrame, templates: np.ndarray) -> pl.DataFrame:
+    size = len(subjects)
+    slots = subjects.with_row_index().with_columns(
+        template=templates,
+        n=rng.integers(2, 10, size),
+        p=rng.integers(11, 99, size),
+        x=rng.integers(101, 1999, size) / 100,
+        city=pl.Series(_CITIES).gather(rng.integers(len(_CITIES), size=size)),
+        ending=pl.Series(_ENDINGS).gather(rng.integers(len(_ENDINGS), size=size)),
+    )
+    written = [
+        rows.select(
+            "index", title=_fill(_TEMPLATES[n][0]), text=_fill(_TEMPLATES[n][1] + "{ending}")
+        )
+        for (n,), rows in slots.partition_by("template", as_dict=True).items()
+    ]
+    return pl.concat(written).sort("index").drop("index")
+
+
+def _fill(template: str) -> pl.Expr:
+    return pl.format(re.sub(r"{\w+}", "{}", template), *re.findall(r"{(\w+)}", template))
