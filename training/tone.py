@@ -1,0 +1,128 @@
+"""Train the weights of `tone`: WORDFACTOR_DATA=... python -m training.tone [--folds 3]
+
+With --folds it only cross-validates on the training rows, which is how the settings were chosen.
+The held-out rows are never read here: benchmarks/sentiment.py reports on them.
+"""
+
+import argparse
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from training import tone_data
+from training.tone_phrases import phrases
+from wordfactor.sentiment import builtin
+
+# What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
+WORTH = {
+    "stockemotions": 1,
+    "spy": 0.15,
+    "tfns": 1,
+    "finfe": 0.5,
+    "wind": 2,
+    "cfsc": 1,
+    "phrases": 0.5,
+}
+CUE_SCALE = 4  # cues are few and trusted, so they are penalised less than n-grams
+NEUTRAL_WORTH = 0.5
+C = 1.0
+
+
+def training_rows():
+    sets = {name: getattr(tone_data, name)()[0] for name in WORTH if name != "phrases"}
+    sets["phrases"] = phrases()
+    # Names are taken out, so that the weights cannot learn how one company fared.
+    wind = sets["wind"]
+    unnamed = [
+        text.replace(name, "") for text, name in zip(wind["text"], wind["name"], strict=True)
+    ]
+    sets["wind"] = wind.assign(text=unnamed)
+    sets["cfsc"] = tone_data.entity_passages(sets["cfsc"])
+    rows = pd.concat([table[["text", "label"]].assign(set=name) for name, table in sets.items()])
+    repeats = rows.groupby(["set", "text"])["label"].transform("size").to_numpy()
+    worth = rows["set"].map(WORTH) / np.where(rows["set"] == "phrases", np.sqrt(repeats), repeats)
+    return rows.assign(worth=worth).reset_index(drop=True)
+
+
+def feature_matrix(texts):
+    """What `builtin.score` sums, as a matrix, and the scale at which each column is fitted."""
+    text, features = builtin.read(pl.Series(texts))
+    rows, columns = np.tile(text.rows(), len(features)), np.concatenate(features)
+    used = columns != 0
+    values = builtin.damping(text)[rows[used]]
+    shape = (len(texts), 1 << builtin.BITS)
+    scale = np.ones(shape[1])
+    scale[features[-1]] = CUE_SCALE
+    return sparse.csr_matrix((values, (rows[used], columns[used])), shape), scale
+
+
+def fit(matrix, scale, rows):
+    """The stored weights: which way a text leans, and whether it leans at all."""
+    label, worth = rows["label"].to_numpy(), rows["worth"].to_numpy()
+    # A neutral row is half a vote for each side, which pulls its words toward 0.
+    neutral = np.flatnonzero(label == 0)
+    both = np.concatenate([np.arange(len(rows)), neutral])
+    bullish = np.concatenate([label > 0, np.ones(len(neutral), bool)])
+    votes = np.where(label == 0, worth * NEUTRAL_WORTH / 2, worth)[both]
+    lean = _logistic(matrix[both], scale, bullish, votes)
+    # Sets without a neutral class say little about what is neutral.
+    has_neutral = rows.groupby("set")["label"].transform(lambda labels: (labels == 0).any())
+    strength = _logistic(matrix, scale, label != 0, worth * np.where(has_neutral, 1, 0.3))
+    weights = np.stack([lean, strength], axis=1) / builtin.STEP
+    return weights.round().astype(np.int16)
+
+
+def _logistic(matrix, scale, target, worth):
+    """Logistic regression, penalising least the features that naive Bayes finds telling."""
+    seen = matrix.sign()
+    columns = np.flatnonzero(seen.getnnz(axis=0) >= 2)
+    counts = np.array([(worth * side) @ seen for side in (target, ~target)])[:, columns] + 1
+    shares = np.log(counts / counts.sum(axis=1, keepdims=True))
+    scale = np.where(
+        scale[columns] > 1, scale[columns], np.sqrt(np.abs(shares[0] - shares[1]) + 0.1)
+    )
+    model = LogisticRegression(C=C, fit_intercept=False, solver="liblinear", tol=1e-3)
+    model.fit(matrix[:, columns] @ sparse.diags(scale), target, sample_weight=worth)
+    weights = np.zeros(matrix.shape[1])
+    weights[columns] = model.coef_[0] * scale
+    return weights
+
+
+def cross_validate(matrix, scale, rows, folds):
+    fold = rows["text"].map(lambda text: zlib.adler32(text.encode()) % folds).to_numpy()
+    tones = np.zeros(len(rows))
+    for held in (fold == k for k in range(folds)):
+        table = builtin.as_table(fit(matrix[~held], scale, rows[~held]))
+        tones[held] = builtin.score(pl.Series(rows["text"][held]), table)
+    polar = rows["label"] != 0
+    scored = pd.DataFrame(
+        {
+            "sign right": (np.sign(tones) == rows["label"]).astype(float).where(polar),
+            "|tone| if polar": pd.Series(np.abs(tones)).where(polar),
+            "|tone| if neutral": pd.Series(np.abs(tones)).where(~polar),
+        }
+    )
+    return scored.groupby(rows["set"]).mean()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folds", type=int)
+    folds = parser.parse_args().folds
+    rows = training_rows()
+    matrix, scale = feature_matrix(rows["text"])
+    if folds:
+        print(cross_validate(matrix, scale, rows, folds).round(3))
+    else:
+        target = Path(builtin.__file__).with_name("tone.npz")
+        np.savez_compressed(target, weights=fit(matrix, scale, rows))
+        print(rows["set"].value_counts(), f"{target}: {target.stat().st_size:,} bytes", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

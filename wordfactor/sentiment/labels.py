@@ -1,0 +1,36 @@
+"""Which class labels are bullish, bearish or neutral."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from wordfactor.errors import InputError
+
+_NAMES = {
+    1: "bullish bull positive pos good up buy long 看涨 看多 利好 正面 积极 正向 正",
+    0: "neutral neu hold flat 中性 中立 中",
+    -1: "bearish bear negative neg bad down sell short 看跌 看空 利空 负面 消极 负向 负",
+}
+_POLARITY = {name: value for value, names in _NAMES.items() for name in names.split()}
+
+
+def polarity(labels: Iterable[Any]) -> np.ndarray:
+    """-1, 0 or 1 for each class.
+
+    Two numbers are bearish then bullish, and -1, 0 and 1 are themselves. 0, 1 and 2 are refused:
+    2 is bullish in some well-known data sets and neutral in others.
+    """
+    names = [str(label).strip().lower() for label in labels]
+    if all(name in _POLARITY for name in names):
+        return np.array([_POLARITY[name] for name in names], float)
+    if not any(isinstance(label, str) for label in labels):
+        numbers = np.array(labels, float)
+        if len(numbers) == 2:
+            return np.sign(numbers - numbers.mean())
+        if set(numbers) == {-1, 0, 1}:
+            return numbers
+    raise InputError(
+        f"Cannot tell what is bullish among the labels {', '.join(map(str, labels))}. Name them "
+        "bullish, bearish and neutral, or positive, negative and neutral, or 1, -1 and 0."
+    )
