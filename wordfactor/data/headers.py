@@ -1,0 +1,144 @@
+"""The column names that people use, and where in a file they stand."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+
+from wordfactor.errors import InputError
+
+# Each field lists its spellings, best first, as `key` writes them.
+_ASSET = (
+    "asset tscode concode 成分券代码 成份券代码 股票代码 证券代码 a股代码 代码 ticker symbol code "
+    "stockcode seccode securitycode windcode sinfowindcode orderbookid tickersymbol actsymbol "
+    "stkcd instrument 品种代码 公司代码"
+)
+_START = "start startdate from validfrom 开始日期 起始日期 开始时间"
+_END = "end enddate to thru validto 结束日期 截止日期 结束时间"
+
+NEWS = {
+    "time": "datetime pubtime publishtime publishedat published publishedutc timepublished "
+    "createdat createtime providerpublishtime contentpubdate timestamp 发布时间 新闻时间 "
+    "日期时间 time 时间 ctime created createdutc postedat showtime displaytime ts",
+    "date": "pubdate publishdate publisheddate publicationdate 发布日期 date 日期 day anndate "
+    "公告日期 tradedate",
+    "title": "title headline contenttitle 标题 新闻标题 公告标题 articletitle headlines",
+    "text": "text content body fulltext 正文 内容 新闻内容 新闻正文 message tweet richtext "
+    "article contentsummary summary description 摘要 news",
+    "source": "source src publisher contentproviderdisplayname sourcename provider 来源 "
+    "文章来源 新闻来源 媒体",
+}
+STOCKS = {
+    "asset": _ASSET,
+    "name": "name 股票名称 股票简称 证券简称 a股简称 证券名称 名称 简称 公司简称 displayname "
+    "codename stockname secname shortname security securityname company companyname 公司名称 "
+    "公司 longname title",
+    "start": _START,
+    "end": _END,
+    "listed": "listdate listingdate ipodate listeddate 上市日期 a股上市日期 上市时间",
+    "delisted": "delistdate delistingdate delisteddate outdate 退市日期 终止上市日期 摘牌日期",
+    "industry": "industry 行业 所属行业 gicssector sector 行业名称",
+    "fullname": "fullname 公司全称 股票全称 全称 legalname",
+    "dated": "dated",
+}
+PRICES = {
+    "date": "date tradedate 交易日期 日期 tradingday tradedt day datetime timestamp time 时间",
+    "asset": _ASSET,
+    "open": "open 开盘 开盘价 openprice",
+    "high": "high 最高 最高价 highprice",
+    "low": "low 最低 最低价 lowprice",
+    "close": "close 收盘 收盘价 closelast closeprice last price",
+    "volume": "volume vol 成交量 总手",
+    "adj_factor": "adjfactor 复权因子 后复权因子 factor",
+    "pre_close": "preclose prevclose 前收盘 前收盘价 昨收 昨收价 昨收盘",
+    "up_limit": "uplimit highlimit limitup 涨停价",
+    "down_limit": "downlimit lowlimit limitdown 跌停价",
+    "adj_close": "adjclose adjustedclose",
+    "amount": "amount 成交额 成交金额 money",
+    "source": "source",
+}
+MEMBERS = {
+    "asset": _ASSET + " tickers symbols",
+    "start": _START + " indate dateadded added 纳入日期 调入日期",
+    "end": _END + " outdate dateremoved removed 剔除日期 调出日期",
+    "date": "date tradedate updatedate asof 日期 交易日期",
+    "index": "indexcode 指数代码",
+}
+
+# What an index without a name is called once it is saved.
+UNNAMED = {"", "index", "unnamed0", "indexlevel0", "level0"}
+
+Columns = Mapping[str, str] | None
+
+
+@lru_cache(maxsize=4096)
+def key(header: str) -> str:
+    """A header without its case, spacing, punctuation or unit: `Adj. Close ($)` is `adjclose`."""
+    text = unicodedata.normalize("NFKC", header).lower()
+    return re.sub(r"(?<=\w)\s*\(.*\)\s*$|[\W_]", "", text)
+
+
+class Vocabulary:
+    """The fields of one kind of table, with the headers that the user has mapped to them."""
+
+    def __init__(self, fields: Mapping[str, str], columns: Columns = None) -> None:
+        self._spellings = {field: spellings.split() for field, spellings in fields.items()}
+        self.mapped: dict[str, str] = {}
+        if not isinstance(columns, Mapping | None):
+            raise InputError('columns must map your headers to ours, as in {"my header": "time"}.')
+        for theirs, ours in (columns or {}).items():
+            if ours not in fields and theirs in fields:  # either direction is understood
+                theirs, ours = ours, theirs
+            if ours not in fields:
+                raise InputError(
+                    f"columns maps {theirs!r} to {ours!r}, which is not one of {', '.join(fields)}."
+                )
+            self.mapped[ours] = str(theirs)
+        spellings = (each for names in self._spellings.values() for each in names)
+        self.keys = frozenset([*spellings, *map(key, self.mapped.values())])
+
+    def add(self, field: str, header: str) -> None:
+        self.mapped[field] = header
+        self.keys |= {key(header)}
+
+    def match(self, names: Sequence[str], origin: str) -> dict[str, int]:
+        """The position among `names` of each field that is there."""
+        keys = [key(name) for name in names]
+        found = {}
+        for field, header in self.mapped.items():
+            if key(header) not in keys:
+                raise InputError(f"{origin} has no column {header!r}. It has: {listing(names)}.")
+            found[field] = names.index(header) if header in names else keys.index(key(header))
+        free = {
+            each: at for at, each in reversed(list(enumerate(keys))) if at not in found.values()
+        }
+        for field, spellings in self._spellings.items():
+            if field not in found and (best := next((s for s in spellings if s in free), None)):
+                found[field] = free.pop(best)
+        return found
+
+
+def missing(field: str, names: Sequence[str], origin: str) -> InputError:
+    return InputError(
+        f"{origin} has no {field} column. It has: {listing(names)}. Name yours with "
+        f'columns={{"my header": "{field.split()[0]}"}}, or leave the file out if it does not belong.'
+    )
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:30]) for name in names[:20]) + (", ..." if len(names) > 20 else "")
+
+
+def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, int]:
+    """The position of the header among a file's first rows, and how many of its names are known."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    scores = [len({key(cell) for cell in row if len(cell) < 60} & set(known)) for row in rows]
+    if best := max(scores, default=0):
+        # A ticker such as LOW or TIME further down must not outdo a header that comes before it.
+        tied = [at for at, score in enumerate(scores) if score == best]
+        return next((at for at in tied if 2 * filled[at] > max(filled)), tied[0]), best
+    for at, row in enumerate(rows):
+        is_title = max(filled) > 1 and not any(cell.strip() for cell in row[1:])
+        if 2 * filled[at] >= max(filled) and filled[at] and not is_title:
+            return at, 0
+    return 0, 0

@@ -1,0 +1,77 @@
+"""Listings and name histories merged into one dated list."""
+
+import polars as pl
+
+_COLUMNS = ["asset", "name", "start", "end", "industry", "fullname", "dated"]
+_DAY = pl.duration(days=1)
+_START, _END = pl.col("start"), pl.col("end")
+
+
+def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
+    """Merge rows that have `_COLUMNS`, `listed`, `delisted` and `change` (from tushare's history)."""
+    rows = rows.with_row_index("order").with_columns(
+        pl.col("order").min().over("asset"),
+        pl.col("listed").min().over("asset"),
+        pl.col("delisted").max().over("asset"),
+        *(_or_the_assets(name) for name in ["industry", "fullname"]),
+        undated=_START.is_null() & _END.is_null() & ~pl.col("dated"),
+    )
+    history = _clipped(_in_sequence(_without_recoded(rows)))
+    own = _clipped(rows.filter(~pl.col("change") & ~pl.col("undated")))
+    dated = pl.concat([history, own])
+    plain = rows.filter("undated")
+    # A name that the history dates must not also count before it was given.
+    named = plain.join(history, on="asset", how="anti").join(own, on=["asset", "name"], how="anti")
+    named = named.filter((pl.col("name") != "") | ~pl.col("asset").is_in(_with_names(rows)))
+    merged = pl.concat([dated, _clipped(named), _gaps(history, plain)])
+    merged = merged.sort("order", "start", maintain_order=True).select(_COLUMNS)
+    return merged.unique(["asset", "name", "start", "end"], keep="first", maintain_order=True)
+
+
+def _or_the_assets(name: str) -> pl.Expr:
+    text = pl.col(name)
+    return pl.when(text != "").then(text).otherwise(text.max().over("asset"))
+
+
+def _with_names(rows: pl.DataFrame) -> pl.Series:
+    return rows.filter(pl.col("name") != "")["asset"].implode()
+
+
+def _without_recoded(rows: pl.DataFrame) -> pl.DataFrame:
+    """The history, less any unlisted code whose names were all copied to a listed one."""
+    changes = rows.filter("change")
+    listed = pl.col("asset").is_in(rows.filter("undated")["asset"].implode())
+    copied = listed.any().over("name", "start")
+    return (
+        changes.with_columns(copied=copied)
+        .filter(listed | ~pl.col("copied").all().over("asset"))
+        .drop("copied")
+    )
+
+
+def _in_sequence(changes: pl.DataFrame) -> pl.DataFrame:
+    """One name at a time: each ends, at the latest, the day before the next begins."""
+    changes = changes.sort("asset", "start", "end", "name", nulls_last=True)
+    changes = changes.unique(["asset", "start"], keep="first", maintain_order=True)
+    return changes.with_columns(end=pl.min_horizontal(_END, _START.shift(-1).over("asset") - _DAY))
+
+
+def _clipped(rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.with_columns(
+        start=pl.max_horizontal(_START, "listed"), end=pl.min_horizontal(_END, "delisted")
+    )
+    return rows.filter((_START <= _END).fill_null(True))
+
+
+def _gaps(history: pl.DataFrame, plain: pl.DataFrame) -> pl.DataFrame:
+    """Undated rows for the listed days that a history leaves out.
+
+    Those before its last name have no name, since today's may not have existed yet.
+    """
+    since = (_END.shift(1).over("asset") + _DAY).fill_null(pl.col("listed"))
+    before = history.with_columns(start=since, end=_START - _DAY, name=pl.lit(""))
+    ends = history.unique("asset", keep="last").select("asset", since=_END + _DAY)
+    after = plain.unique("asset", keep="last").join(ends, on="asset")
+    after = after.with_columns(start="since", end="delisted").drop("since")
+    gaps = pl.concat([before, after]).filter(_START.is_not_null())
+    return _clipped(gaps).with_columns(dated=False)

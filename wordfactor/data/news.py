@@ -1,0 +1,220 @@
+"""News as `time, title, text, source`, whole or in batches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pandas as pd
+import polars as pl
+
+from wordfactor.data import formats, headers
+from wordfactor.data.cells import as_text, stripped
+from wordfactor.data.headers import Columns, Vocabulary
+from wordfactor.data.markup import strip_html
+from wordfactor.data.pieces import Piece, cut, read_all
+from wordfactor.data.sheets import Column, Sheet, Wanted
+from wordfactor.data.sources import Table, describe, expand
+from wordfactor.data.times import TimeParser, check_dayfirst, day_orders, looks_like_time, zone_of
+from wordfactor.errors import InputError
+from wordfactor.market.clock import Clock, _to_utc
+
+_TEXTS = ["title", "text", "source"]
+_TIME_OF_DAY = r"(?i)^\s*(\d\d?:\d\d|\d{1,6}$|1899-12-3\d )"
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Turns sheets into articles."""
+
+    vocabulary: Vocabulary
+    parser: TimeParser
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.vocabulary.keys, lean=True)
+
+    def articles(self, sheet: Sheet) -> pl.DataFrame:
+        """The sheet's articles, with the "row" of each."""
+        found = self.vocabulary.match(sheet.names, sheet.origin)
+        stamps = _stamps(sheet, found)
+        if not found.keys() & {"title", "text"}:
+            raise headers.missing("text or title", sheet.names, sheet.origin)
+        given = sheet.columns(found)
+        blank = pl.repeat("", len(sheet), eager=True)
+        columns = {"time": self.parser.times(stamps)}
+        for name in _TEXTS:
+            columns[name] = strip_html(as_text(given[name].values)) if name in given else blank
+        if "tags" in given:
+            columns["tags"] = _tags(given["tags"].values)
+        table = pl.DataFrame({**columns, "row": sheet.cells["row"]})
+        if table["time"].has_nulls():
+            written = (table["title"] + table["text"]).str.contains(r"\S")
+            stamps.refuse(
+                table["time"].is_null() & written, ". Give the article a time or delete it."
+            )
+            table = table.drop_nulls("time")
+        return table
+
+    def stamps(self, sheet: Sheet) -> pl.Series:
+        return _stamps(sheet, self.vocabulary.match(sheet.names, sheet.origin)).values
+
+
+@dataclass(frozen=True)
+class NewsPart:
+    """Some of the articles. It can be pickled, and reads its own files."""
+
+    _piece: Piece
+    _reader: _Reader
+
+    @property
+    def size(self) -> int:
+        """Roughly its bytes."""
+        return self._piece.size
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """Tables of time, title, text, source and, if asked for, tags. None is empty."""
+        for batch in self._piece.read(self._reader.articles):
+            if len(batch):
+                yield batch.drop("row")
+
+
+def news_parts(
+    source: Table,
+    *,
+    columns: Columns = None,
+    tags: str | None = None,
+    tz: str | None = None,
+    dayfirst: bool | None = None,
+) -> list[NewsPart]:
+    """`read_news` in parts, whose memory use does not grow with the source.
+
+    Naive times stay naive: `tz` serves only a column that mixes them with aware ones.
+    """
+    reader = _reader(source, columns, tags, tz, dayfirst)
+    return [NewsPart(piece, reader) for piece in cut(source, reader.wanted)]
+
+
+def read_news(
+    source: Table,
+    *,
+    columns: Columns = None,
+    tz: str | None = None,
+    tags: str | None = None,
+    dayfirst: bool | None = None,
+) -> pd.DataFrame:
+    """Articles as `time, title, text, source`, in the order given, with HTML removed.
+
+    `source` is a DataFrame, whose index is kept, or a file, folder, glob or list of them.
+    `columns` maps unknown headers, as in `{"ts": "time"}`. `tz` is the zone of times that state
+    none; without it they stay naive. `tags` names a column of asset codes to keep, as lists.
+    `dayfirst` settles dates such as 01/02/2026 where no other row does.
+    """
+    reader = _reader(source, columns, tags, tz, dayfirst)
+    if isinstance(source, pd.DataFrame):
+        return _read_frame(source, reader, tags)
+    batches = read_all(source, reader.wanted, reader.articles)
+    batches = [batch for batch in batches if len(batch)]
+    if not batches:
+        raise InputError(f"{describe(source)} holds no articles, only a header.")
+    times = _in_one_zone([batch["time"] for batch in batches], reader.parser.tz, source)
+    table = pl.concat([batch.drop("time", "row") for batch in batches])
+    return pd.DataFrame({"time": times.to_pandas(), **_to_pandas(table, tags)}, copy=False)
+
+
+def _reader(
+    source: Table, columns: Columns, tags: str | None, tz: str | None, dayfirst: bool | None
+) -> _Reader:
+    check_dayfirst(dayfirst)
+    vocabulary = Vocabulary(headers.NEWS, columns)
+    if tags is not None:
+        vocabulary.add("tags", tags)
+    reader = _Reader(vocabulary, TimeParser(dayfirst, tz and Clock("24/7", tz=tz).tz))
+    given = source if isinstance(source, list | tuple) else [source]
+    if not any(isinstance(item, pd.DataFrame | pl.DataFrame) for item in given):
+        whole = partial(read_all, source, reader.wanted, partial(_proof, reader))
+    else:  # decided now, or every part would carry the whole DataFrame to its worker
+        frames = [item for item in expand(source) if isinstance(item, pd.DataFrame)]
+        whole = partial(list, [_frame_proof(reader, frame) for frame in frames])
+    return replace(reader, parser=replace(reader.parser, whole=whole))
+
+
+def _proof(reader: _Reader, sheet: Sheet) -> set[bool]:
+    return day_orders(reader.stamps(sheet))
+
+
+def _frame_proof(reader: _Reader, frame: pd.DataFrame) -> set[bool]:
+    sample = reader.stamps(formats.read_frame(frame.iloc[:: len(frame) // 100 + 1], reader.wanted))
+    if sample.dtype != pl.String or not sample.str.contains(r"^\s*\d\d?[-/.]").any():
+        return set()
+    return set().union(*read_all(frame, reader.wanted, partial(_proof, reader)))
+
+
+def _stamps(sheet: Sheet, found: dict[str, int]) -> Column:
+    """The column of times, joined to that of dates where a file keeps the two apart."""
+    time, date = (sheet.column(found[name]) if name in found else None for name in ("time", "date"))
+    if time is None:
+        if date is None and not (sheet.names and _is_index(sheet)):
+            raise headers.missing("time", sheet.names, sheet.origin)
+        return date or sheet.column(0)
+    if (
+        date is None
+        or not as_text(time.values.drop_nulls().head(20)).str.contains(_TIME_OF_DAY).all()
+    ):
+        return time
+    day = stripped(date.values).str.replace(r"[ T]00:00:00(\.0+)?$", "")
+    hour = stripped(time.values).str.replace(r"^1899-12-3\d ", "").fill_null("00:00")
+    # 93000 is 09:30:00 where any row is that long, and 930 is 09:30 otherwise.
+    hour = hour.str.zfill(6 if hour.str.contains(r"^\d{5,6}$").any() else 4)
+    hour = hour.str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3").str.replace(
+        r"^(\d\d)(\d\d)$", "$1:$2"
+    )
+    return date.holding(day.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3") + " " + hour)
+
+
+def _is_index(sheet: Sheet) -> bool:
+    return headers.key(sheet.names[0]) in headers.UNNAMED and looks_like_time(sheet.cells["0"])
+
+
+def _tags(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.List:
+        return values.cast(pl.List(pl.String)).fill_null([])
+    return as_text(values).str.extract_all(r"""[^\s,;|，、；'"\[\](){}]+""")
+
+
+def _in_one_zone(times: list[pl.Series], tz: str | None, source: Table) -> pl.Series:
+    if tz:
+        times = [t if zone_of(t) else _to_utc(t, tz).dt.convert_time_zone(tz) for t in times]
+    zones = {zone_of(each) for each in times}
+    if len(zones) > 1 and None in zones:
+        raise InputError(
+            f"{describe(source)} has times with a zone and times without. "
+            "Say which zone the latter are in with tz= (--tz)."
+        )
+    return pl.concat([t.dt.convert_time_zone(tz or "UTC") if len(zones) > 1 else t for t in times])
+
+
+def _to_pandas(table: pl.DataFrame, tags: str | None) -> dict[str, pd.Series]:
+    return {
+        str(tags if name == "tags" else name): table[name].to_pandas() for name in table.columns
+    }
+
+
+def _read_frame(frame: pd.DataFrame, reader: _Reader, tags: str | None) -> pd.DataFrame:
+    """Like the batches, but under the frame's index, and sharing the columns that were clean."""
+    sheet = formats.read_frame(frame, reader.wanted)
+    table = reader.articles(sheet)
+    found = reader.vocabulary.match(sheet.names, sheet.origin)
+    originals = [values for _, values in formats.frame_columns(frame)]
+    clean = {
+        name: originals[found[name]].array
+        for name in _TEXTS
+        if name in found
+        and originals[found[name]].dtype == "str"
+        and table[name].equals(sheet.cells[str(found[name])])
+    }
+    times = _in_one_zone([table["time"]], reader.parser.tz, frame)
+    changed = _to_pandas(table.drop("time", "row", *clean), tags)
+    columns = {"time": times.to_pandas().array, **clean, **{n: v.array for n, v in changed.items()}}
+    index = frame.index if len(table) == len(frame) else frame.index[table["row"].to_numpy()]
+    order = dict.fromkeys(["time", *_TEXTS, *changed])
+    return pd.DataFrame({name: columns[name] for name in order}, index=index)
