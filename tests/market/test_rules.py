@@ -1,0 +1,122 @@
+from datetime import date
+from decimal import ROUND_HALF_UP, Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wordfactor.market.rules import commission_on, levies_on, price_limits, round_to_lot
+
+
+def limits(asset, days, pre_close=10.0, names=None, dated=True):
+    days = pd.DatetimeIndex([days] if isinstance(days, str) else days)
+    stocks = None
+    if names:
+        stocks = pd.DataFrame(names, columns=["name", "start", "end"]).assign(
+            asset=asset, dated=dated
+        )
+        stocks = stocks.astype({"start": "datetime64[us]", "end": "datetime64[us]"})
+    up, down = price_limits([asset], days, np.full((len(days), 1), pre_close), stocks)
+    return [None if np.isnan(u) else (u, d) for u, d in zip(up[:, 0], down[:, 0], strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("asset", "day", "expected"),
+    [
+        ("600519.SH", "2024-03-01", (11.0, 9.0)),
+        ("002594.SZ", "2024-03-01", (11.0, 9.0)),
+        ("600519.SH", "1996-12-13", None),
+        ("300750.SZ", "2020-08-21", (11.0, 9.0)),
+        ("300750.SZ", "2020-08-24", (12.0, 8.0)),
+        ("688981.SH", "2024-03-01", (12.0, 8.0)),
+        ("920118.BJ", "2024-03-01", (13.0, 7.0)),
+        ("AAPL", "2024-03-01", None),
+    ],
+)
+def test_limits_go_by_board_and_date(asset, day, expected):
+    assert limits(asset, day) == [expected]
+
+
+def test_limits_round_half_up_as_decimals_do():
+    cents = np.arange(50, 30_000)
+    up, down = price_limits(
+        ["600000.SH"] * len(cents), pd.DatetimeIndex(["2024-03-01"]), cents[None] / 100
+    )
+    for found, rate in [(up, "1.1"), (down, "0.9")]:
+        exact = [(int(c) * Decimal(rate)).quantize(1, ROUND_HALF_UP) / 100 for c in cents]
+        assert found[0].tolist() == [float(price) for price in exact]
+
+
+def test_beijing_rounds_inward():
+    assert limits("920118.BJ", "2024-03-01", 10.05) == [(13.06, 7.04)]  # 13.065 and 7.035
+    assert limits("920118.BJ", "2024-03-01", 10.02) == [(13.02, 7.02)]  # 13.026 and 7.014
+
+
+def test_st_limits_hold_only_while_the_name_did():
+    names = [("甲股份", "2010-01-04", "2024-03-03"), ("*ST 甲", "2024-03-04", "2024-03-05")]
+    days = ["2024-03-01", "2024-03-04", "2024-03-05", "2024-03-06"]
+    assert limits("600000.SH", days, names=names) == [(11, 9), (10.5, 9.5), (10.5, 9.5), (11, 9)]
+
+
+@pytest.mark.parametrize(
+    ("asset", "days", "expected"),
+    [
+        ("600000.SH", ["2026-07-03", "2026-07-06"], [(10.5, 9.5), (11, 9)]),
+        ("300001.SZ", ["2020-08-21", "2020-08-24"], [(10.5, 9.5), (12, 8)]),
+        ("688001.SH", ["2024-03-01"], [(12, 8)]),
+    ],
+)
+def test_st_limits_go_by_board_and_date(asset, days, expected):
+    assert limits(asset, days, names=[("ST甲", "2019-08-01", None)]) == expected
+
+
+def test_an_undated_st_name_says_nothing_about_the_past():
+    names = [("*ST甲", "2010-01-04", None)]
+    assert limits("600000.SH", "2024-03-01", names=names, dated=False) == [(11, 9)]
+
+
+def test_new_listings():
+    week = pd.bdate_range("2024-03-06", "2024-03-11")  # its third to sixth days
+    listed = [("甲", "2024-03-04", None)]
+    assert limits("603000.SH", week, names=listed) == [None, None, None, (11, 9)]
+    assert limits("920001.BJ", ["2024-03-04", "2024-03-05"], names=listed) == [None, (13, 7)]
+    old = [("甲", "2019-03-04", None)]
+    assert limits("603000.SH", ["2019-03-04", "2019-03-05"], names=old) == [(14.4, 6.4), (11, 9)]
+
+
+@pytest.mark.parametrize(
+    ("asset", "shares", "expected"),
+    [
+        ("600519.SH", 299.9, 200), ("600519.SH", 99, 0), ("300750.SZ", 137, 100),
+        ("688981.SH", 199, 0), ("688981.SH", 237.5, 237), ("920118.BJ", 137, 137),
+        ("920118.BJ", 99, 0), ("AAPL", 7.9, 7), ("600519.SH", 110 / 1.1, 100),
+    ],
+)  # fmt: skip
+def test_lots(asset, shares, expected):
+    assert round_to_lot(asset, shares) == expected
+
+
+def test_commission():
+    assert commission_on("600519.SH", 100_000) == 25
+    assert commission_on("600519.SH", 10_000) == 5
+    assert commission_on("600519.SH", 10_000, rate=0.0001, minimum=0) == 1
+    assert commission_on("600519.SH", 10_000, rate=0) == 0
+    assert commission_on("AAPL", 100_000) == 0
+    assert commission_on("AAPL", 100, rate=0.001) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    ("asset", "day", "purchase", "sale"),
+    [
+        ("600519.SH", date(2023, 8, 28), 1, 51),
+        ("600519.SH", date(2023, 8, 25), 1, 101),
+        ("600519.SH", date(2022, 4, 28), 2, 102),
+        ("920118.BJ", date(2022, 4, 28), 2.5, 102.5),
+        ("600519.SH", date(2008, 9, 18), 103, 103),
+        ("000001.SZ", date(2008, 4, 23), 302.55, 302.55),
+        ("AAPL", date(2024, 3, 1), 0, 0),
+    ],
+)
+def test_levies_on_10_000_shares_at_10(asset, day, purchase, sale):
+    assert levies_on(asset, day, 10_000, 10, sale=False) == pytest.approx(purchase)
+    assert levies_on(asset, day, 10_000, 10, sale=True) == pytest.approx(sale)

@@ -1,0 +1,81 @@
+"""The page, the command and the scripts."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import wordfactor as wf
+from wordfactor.cli import main
+
+SCRIPTS = sorted((Path(__file__).parents[2] / "strategies").glob("*.py"))
+
+
+@pytest.fixture(scope="module")
+def files(market, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("market")
+    for name in ("news", "stocks", "prices"):
+        getattr(market, name).to_parquet(folder / f"{name}.parquet")
+    return {name: str(folder / f"{name}.parquet") for name in ("news", "stocks", "prices")}
+
+
+def test_the_page_shows_each_headline_as_text(market, tmp_path):
+    news = market.news.assign(title="<b>快讯</b>" + market.news["title"])
+    factor = wf.news_factor(news, market.stocks)
+    result = wf.backtest(factor, market.prices)
+    page = result.save(tmp_path / "backtest.html").read_text(encoding="utf-8")
+    first = result.round_trips.iloc[0]
+    assert first["headline"] in factor.explain(first["asset"], first["bought"])["headline"].tolist()
+    assert page.count("&lt;b&gt;快讯") == len(result.round_trips)
+    assert "<b>快讯" not in page
+    assert "Simulated" in page
+    assert "simulated" in repr(result)
+
+
+def test_a_backtest_with_no_trade_still_reports(market, factor):
+    result = wf.backtest(factor, market.prices, threshold=1000)
+    assert list(result.trades) == ["date", "asset", "side", "shares", "price", "fees"]
+    assert list(result.skipped) == ["date", "asset", "side", "reason"]
+    assert (result.returns == 0).all()
+    assert "nothing was traded" in result._repr_html_()
+
+
+def test_the_command(market, factor, files, tmp_path):
+    out, trades = tmp_path / "backtest.html", tmp_path / "trades.csv"
+    options = ["--prices", files["prices"], "--out", out, "--trades", trades, "--hold", "3"]
+    expected = wf.backtest(factor, market.prices, hold=3)
+    factor.save(tmp_path / "factor.parquet")
+    for source in (
+        [files["news"], "--stocks", files["stocks"]],
+        ["--factor", tmp_path / "factor.parquet"],
+    ):
+        done = CliRunner().invoke(main, ["backtest", *map(str, source + options)])
+        assert done.exit_code == 0, done.output
+        assert f"{expected.stats.at['total_return', 'strategy']:+.1%}" in done.output
+        assert "simulated" in done.output
+        assert pd.read_csv(trades)["shares"].tolist() == pytest.approx(expected.trades["shares"])
+        assert "<svg" in out.read_text(encoding="utf-8")
+
+    done = CliRunner().invoke(main, ["backtest", *map(str, source + options), "--stop-loss", "8"])
+    assert done.exit_code == 1
+    assert "stop_loss must be a number above 0 and below 1" in done.output
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
+def test_scripts_run_with_no_arguments(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script), run_name="__main__")
+    first, *rest = capsys.readouterr().out.splitlines()
+    assert first.startswith("Simulated")
+    assert len(rest) > 1
+
+
+def test_scripts_take_files(files, monkeypatch, capsys):
+    script = next(path for path in SCRIPTS if path.stem == "buy_spikes")
+    options = [part for name, path in files.items() for part in (f"--{name}", path)]
+    monkeypatch.setattr(sys, "argv", [str(script), *options])
+    runpy.run_path(str(script), run_name="__main__")
+    assert "Final equity" in capsys.readouterr().out
