@@ -39,11 +39,11 @@ def new_figure(
     return figure, axes
 
 
-def date_axis(ax: Axes) -> None:
+def date_axis(ax: Axes, *, most_ticks: int = 8) -> None:
     """Label the x axis with short dates that do not collide."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    locator = AutoDateLocator(minticks=3, maxticks=8)
+    locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 

@@ -1,0 +1,198 @@
+"""The tear sheet beside alphalens: python -m benchmarks.research [SECTION...]
+
+speed, page   seconds for the statistics and for the full report, small and large
+news          seconds for the report on a news factor, from Python and from the command line
+memory        peak memory of the large report
+size          how often a random factor is called significant
+planted       a known effect, as the tear sheet measures it
+real          what the default factor earned on each real data set
+"""
+
+import contextlib
+import io
+import resource
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import wordfactor as wf
+from benchmarks.common import data_path, print_table, timed
+from wordfactor.market.clock import Clock
+
+PERIODS = (1, 5, 10)
+SIZES = [(300, 500), (5000, 1250)]
+REAL = {
+    "flash_2026": ("news.parquet", "stocks.csv", "prices.parquet", 10),
+    "stocknet": ("tweets.parquet", "stocks.tsv", "prices.csv.gz", 30),
+    "reuters_2008": ("news.parquet", "stocks.csv", "prices.parquet", 30),
+}
+
+
+def random_market(assets, days, seed=0):
+    """A dense, persistent factor, which alphalens can bucket, and A-share prices in both shapes."""
+    rng = np.random.default_rng(seed)
+    dates = Clock("XSHG").trading_days(pd.Timestamp("2019-01-01"), pd.Timestamp("2025-12-31"))
+    codes = [f"{600000 + i}.SH" if i < 2500 else f"{i - 2499:06}.SZ" for i in range(assets)]
+
+    def noise():
+        return pd.DataFrame(rng.normal(size=(days, assets)), dates[-days:], sorted(codes))
+
+    opens = (50 * np.exp(0.02 * noise().cumsum())).round(2)
+    wide = {"open": opens, "close": (opens * np.exp(0.01 * noise())).round(2)}
+    wide |= {"volume": np.exp(14 + noise()).round(), "adj_factor": opens * 0 + 1}
+    index = pd.MultiIndex.from_product([opens.index, opens.columns], names=["date", "asset"])
+    long = pd.DataFrame({name: grid.to_numpy().ravel() for name, grid in wide.items()}, index)
+    return noise().ewm(alpha=0.02).mean(), opens, long.reset_index()
+
+
+def alphalens_clean(factor, opens):
+    from alphalens.utils import get_clean_factor_and_forward_returns
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        return get_clean_factor_and_forward_returns(factor, opens, periods=PERIODS)
+
+
+def alphalens_statistics(factor, opens):
+    from alphalens import performance
+
+    data = alphalens_clean(factor, opens)
+    performance.factor_information_coefficient(data)
+    performance.mean_return_by_quantile(data)
+    performance.factor_returns(data)
+    # The least that a user would look at; alphalens's own sheet takes every bucket and period.
+    for bucket in (1, 5):
+        performance.quantile_turnover(data["factor_quantile"], bucket)
+
+
+def alphalens_report(factor, opens):
+    from alphalens.tears import create_full_tear_sheet
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        create_full_tear_sheet(alphalens_clean(factor, opens))
+
+
+def our_tables(factor, prices, names):
+    sheet = wf.tear_sheet(factor, prices, PERIODS, cutoff="open")
+    return [getattr(sheet, name) for name in names]
+
+
+def our_page(factor, prices, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        wf.tear_sheet(factor, prices, PERIODS, **options).save(Path(folder, "page.html"))
+
+
+def race(theirs, ours):
+    """Time alphalens once and each of ours three times. Imports are paid before the clock."""
+    import alphalens  # noqa: F401
+    import matplotlib
+
+    matplotlib.use("Agg")
+    rows = []
+    for assets, days in SIZES:
+        factor, opens, prices = random_market(assets, days)
+        seconds = {name: timed(partial(work, factor, prices))[0] for name, work in ours.items()}
+        with warnings.catch_warnings(action="ignore"):
+            baseline, _ = timed(partial(theirs, factor.stack(), opens), repeat=1)
+        size = f"{assets:,} x {days:,}"
+        rows += [[size, name, s, baseline, f"{baseline / s:.1f}"] for name, s in seconds.items()]
+    print_table(["Assets x days", "Work", "wordfactor, s", "alphalens, s", "Times as fast"], rows)
+
+
+def speed():
+    more = ["summary", "bucket_returns", "cumulative_returns", "turnover"]
+    ours = {
+        "`ic` and `summary`": partial(our_tables, names=["ic", "summary"]),
+        "with bucket returns, cumulative returns and turnover": partial(our_tables, names=more),
+    }
+    race(alphalens_statistics, ours)
+
+
+def page():
+    race(alphalens_report, {"saved page": partial(our_page, cutoff="open")})
+
+
+def news():
+    rows = []
+    for assets, days in SIZES:
+        market = wf.simulate(assets, days)
+        factor = wf.news_factor(market.news, market.stocks)
+        summary, _ = timed(lambda f=factor, m=market: wf.tear_sheet(f, m.prices).summary)
+        saved, _ = timed(partial(our_page, factor, market.prices), repeat=2)
+        with tempfile.TemporaryDirectory() as folder:
+            factor.save(Path(folder, "factor.parquet"))
+            market.prices.to_parquet(Path(folder, "prices.parquet"))
+            arguments = "tearsheet --factor factor.parquet --prices prices.parquet --out page.html"
+            command = [sys.executable, "-m", "wordfactor", *arguments.split()]
+            run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
+            rows.append([f"{assets:,} x {days:,}", summary, saved, timed(run, repeat=1)[0]])
+    print_table(["Assets x days", "`summary`, s", "Saved page, s", "Command, s"], rows)
+
+
+def memory():
+    """Run alone, since the peak is that of the whole process."""
+
+    def peak():
+        unit = 1 if sys.platform == "darwin" else 1024
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+    factor, _, prices = random_market(*SIZES[-1])
+    rows = [["the inputs", peak()]]
+    our_tables(factor, prices, ["ic", "summary"])
+    rows.append(["`ic` and `summary`", peak()])
+    our_page(factor, prices)
+    print_table(["After", "Peak memory, GB"], [*rows, ["the saved page", peak()]])
+
+
+def size(trials=200):
+    from scipy.stats import ttest_1samp
+
+    rows = []
+    for days in (30, 60, 120, 250, 500):
+        ours, theirs = [], []
+        for seed in range(trials):
+            factor, _, prices = random_market(60, days, seed)
+            sheet = wf.tear_sheet(factor, prices, PERIODS)
+            ours.append(sheet.summary["p_value"] < 0.05)
+            theirs.append(ttest_1samp(sheet.ic["10D"].dropna(), 0).pvalue < 0.05)
+        shares = [*np.mean(ours, axis=0), np.mean(theirs)]
+        rows.append([days, *(f"{share:.1%}" for share in shares)])
+    print_table(["Days", "1D", "5D", "10D", "alphalens's t-test, 10D"], rows)
+
+
+def planted():
+    rows = []
+    for effect in (0.02, 0, -0.02):
+        market = wf.simulate(effect=effect)
+        sheet = wf.tear_sheet(wf.news_factor(market.news, market.stocks), market.prices)
+        found = "{return:+.2%} ({return_low:+.2%} to {return_high:+.2%})"
+        ic, p_value = sheet.summary.loc["5D", ["ic", "p_value"]]
+        rows.append([f"{effect:+.0%}", found.format_map(sheet.events.loc[5]), ic, p_value])
+    print_table(["Planted", "Five days after a spike (95% interval)", "5D IC", "p"], rows)
+
+
+def real():
+    rows = []
+    for name, (*files, window) in REAL.items():
+        articles, stocks, prices = (data_path(name, file) for file in files)
+        sheet = wf.tear_sheet(wf.news_factor(articles, stocks, window=window), prices)
+        controlled = sheet.controlled.loc["all"]
+        results = [*(sheet.summary.loc[label] for label in sheet.ic), controlled.loc["5D"]]
+        results += [sheet.volume_ic.loc[0], controlled.loc["volume"]]
+        cells = [f"{row['ic']:+z.3f} ({row['p_value']:.3f})" for row in results]
+        rows.append([f"`{name}`", window, sheet.summary.at["1D", "days"], *cells])
+    targets = ["1D", "5D", "10D", "5D, controlled", "Volume", "Volume, controlled"]
+    print_table(["Data", "Window", "Days", *targets], rows)
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (memory, speed, page, news, size, planted, real)}
+    for chosen in sys.argv[1:] or sections:
+        if chosen not in sections:
+            raise SystemExit(__doc__)
+        sections[chosen]()

@@ -1,0 +1,59 @@
+"""`wordfactor tearsheet`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wordfactor.cli.options import factor_input, prices_option
+from wordfactor.cli.output import format_option, show
+
+if TYPE_CHECKING:
+    from wordfactor.factor import Factor
+
+
+def _numbers(_context: click.Context, _option: click.Parameter, text: str) -> list[int]:
+    parts = text.replace(",", " ").split()
+    if not all(part.isdecimal() for part in parts):
+        raise click.BadParameter(f"give whole numbers between commas, as in 1,5,10; got {text!r}.")
+    return [int(part) for part in parts]
+
+
+def _words(_context: click.Context, _option: click.Parameter, text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _named(_context: click.Context, _option: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("give a name and a file, as in size=market_caps.csv.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@click.command()
+@factor_input
+@prices_option
+@click.option("--out", metavar="FILE.html", required=True, help="The page to write.")
+@click.option("--periods", default="1,5,10", callback=_numbers, help="Trading days to hold.")
+@click.option("--buckets", default=5, help="How many buckets to sort each day's assets into.")
+@click.option("--groupby", metavar="FILE", help="A group for each asset, in place of its industry.")
+@click.option(
+    "--controls", "--control", metavar="NAME=FILE", multiple=True, callback=_named,
+    help="A table to control for, such as size. May be repeated.",
+)  # fmt: skip
+@click.option("--threshold", default=3.0, help="The least value that counts as a spike.")
+@click.option("--windows", default="30,60,250", callback=_numbers, help="Windows to compare.")
+@click.option(
+    "--methods", default="ratio,textbook,surprise", callback=_words, help="Methods to compare."
+)
+@format_option
+def tearsheet(factor: Factor, prices: str, out: str, form: str, **options: Any) -> None:
+    """Test whether the factor predicts returns and volume."""
+    from wordfactor.research import tear_sheet
+
+    sheet = tear_sheet(factor, prices, **options)
+    path = sheet.save(out)
+    columns = ["ic", "icir", "t_stat", "p_value", "days"]
+    show(sheet.summary[columns].reset_index(names="period"), form)
+    # Beside CSV or JSON, sentences go to the error stream, so that the table can be piped.
+    click.echo("\n".join(["", *sheet.findings, "", f"Wrote {path}"]), err=form != "table")

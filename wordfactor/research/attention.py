@@ -1,0 +1,115 @@
+"""What goes with attention: the days around a spike, trading volume, and limit-ups."""
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.market.rules import HALF_TICK
+from wordfactor.research.grids import (
+    by_blocks,
+    centred_ranks,
+    correlate_among,
+    divide,
+    row_mean,
+    take_rows,
+)
+from wordfactor.research.inference import estimate, estimates
+from wordfactor.research.performance import paths
+from wordfactor.research.sample import Sample, period_labels
+
+EVENT_DAYS = range(-10, 21)
+VOLUME_DAYS = range(-10, 11)
+_LIMIT_PERIODS = (1, 5)
+# Abnormal volume is persistent, so its daily statistics are tested as if they overlapped.
+VOLUME_OVERLAP = 2
+
+
+def event_study(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
+    """Return and volume around the spikes that could be bought, against the other assets.
+
+    The return is cumulative and zero at entry. Spikes of one day are averaged first, since they
+    share that day's shocks.
+    """
+    events = spikes & sample.kept
+    returns = paths(sample, events, sample.kept, EVENT_DAYS)
+    returns[:, EVENT_DAYS.index(0)] *= 0  # rounding dust
+    volume = sample.abnormal_volume
+    market = row_mean(volume, sample.bars.traded)
+    day, asset = np.nonzero(events)
+    rows = []
+    for column, offset in enumerate(EVENT_DAYS):
+        row = sample.entry_rows[day] + offset
+        inside = row.clip(0, len(volume) - 1)
+        excess = volume[inside, asset] - market[inside]
+        known = (row == inside) & ~np.isnan(excess)
+        daily = divide(np.bincount(day[known], excess[known]), np.bincount(day[known]))
+        gain = estimate(returns[:, column], max(abs(offset), 1))
+        trade = estimate(daily, VOLUME_OVERLAP)
+        rows.append([gain.mean, gain.low, gain.high, trade.mean, trade.low, trade.high, gain.days])
+    columns = [name + end for name in ("return", "volume") for end in ("", "_low", "_high")]
+    return pd.DataFrame(rows, pd.Index(EVENT_DAYS, name="day"), [*columns, "days"])
+
+
+def volume_ic(sample: Sample) -> pd.DataFrame:
+    """The IC against abnormal volume, by days from the first session to open after the cutoff.
+
+    Every row with a value counts, bought or not. Each day is ranked once, not once per offset.
+    """
+    volume, valued = sample.abnormal_volume, np.isfinite(sample.values)
+    known = np.isfinite(volume)
+    volume_ranks = by_blocks(lambda d: centred_ranks(volume[d], known[d]), volume.shape)
+    sessions, priced = sample.rows_of_first("open"), known.any(axis=0)
+
+    def block(days: slice) -> np.ndarray:
+        ranks, columns = centred_ranks(sample.values[days], valued[days] & priced), []
+        for offset in VOLUME_DAYS:
+            rows = sessions[days] + offset
+            both = valued[days] & take_rows(known, rows)
+            columns.append(correlate_among(ranks, take_rows(volume_ranks, rows), both))
+        return np.column_stack(columns)
+
+    daily = pd.DataFrame(by_blocks(block, valued.shape), columns=pd.Index(VOLUME_DAYS, name="day"))
+    return estimates(daily, "ic", VOLUME_OVERLAP)
+
+
+def limit_ups(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
+    """How often an asset closes at limit-up soon after a spike, beside how often any asset does.
+
+    "fresh" leaves out what a buyer could not use or knew already: assets that could not be
+    bought, and those whose last known close was at limit-up. No rows if there are no limits.
+    """
+    bars = sample.bars
+    limited = bars.traded & ~np.isnan(bars.up_limit)
+    locked = limited & (bars.close >= bars.up_limit - HALF_TICK)
+    sessions = sample.rows_of_first("open")
+    everything = np.isfinite(sample.values) & take_rows(limited, sessions)
+    locked_before = take_rows(locked, sample.rows_of_first("close") - 1)
+    universes = {"all": everything, "fresh": everything & sample.buyable & ~locked_before}
+    rows = {}
+    for period, label in zip(_LIMIT_PERIODS, period_labels(_LIMIT_PERIODS), strict=True):
+        hit = np.logical_or.reduce([take_rows(locked, sessions + k) for k in range(period)])
+        for name, universe in universes.items():
+            among = universe & (sessions + period <= sample.end)[:, None]
+            rows[name, label] = _hit_rates(hit & among, spikes & among, among, period)
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["assets", "within"])
+    return table[table["spikes"] > 0].sort_index()
+
+
+def _hit_rates(
+    hit: np.ndarray, spikes: np.ndarray, among: np.ndarray, period: int
+) -> dict[str, float]:
+    both, hits, events, size = (
+        np.count_nonzero(cells, axis=1) for cells in (hit & spikes, hit, spikes, among)
+    )
+    rate, base_rate = divide(both.sum(), events.sum()), divide(hits.sum(), size.sum())
+    # Tested against the same day's base rate: limit-ups and spikes both come in waves.
+    excess = estimate(both - events * divide(hits, size), period)
+    return {
+        "spikes": events.sum(),
+        "limit_ups": both.sum(),
+        "rate": float(rate),
+        "base_rate": float(base_rate),
+        "lift": float(divide(rate, base_rate)),
+        # With no limit-up after any spike, the test would see only a steady, tiny shortfall.
+        "p_value": excess.p_value if both.any() else np.nan,
+        "foreseen": float(divide(both.sum(), hits.sum())),
+    }

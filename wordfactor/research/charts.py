@@ -1,0 +1,151 @@
+"""The tear sheet's figures, each drawn from its public tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.page import BLUE, GREY, ORANGE, date_axis, new_figure, percent_axis
+from wordfactor.research.inference import days_in, estimates
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from wordfactor.research.sheet import TearSheet
+
+_PANELS_ACROSS = 3
+_MOST_SOURCES = 6
+_HALF_DAY = pd.Timedelta(hours=12)
+
+
+def ic_over_time(sheet: TearSheet) -> Figure:
+    figure, (running, decay) = new_figure(1, 2, width_ratios=[3, 2])
+    _lines(running, sheet.ic.fillna(0).cumsum(), "Running total of the daily IC")
+    table = sheet.decay
+    _bars(decay, table, "ic", "Mean IC by holding period, with 95% intervals")
+    decay.set_xticks(range(len(table)), table.index)
+    return figure
+
+
+def ic_by_month(sheet: TearSheet) -> Figure:
+    figure, axes = _panel_per_period(sheet, height=2.3)
+    starts = sheet.ic_by_month.index.to_period("M").to_timestamp()
+    for ax, (label, ic) in zip(axes, sheet.ic_by_month.items(), strict=True):
+        colors = np.where(ic > 0, BLUE, ORANGE)
+        ax.bar(starts, ic.fillna(0), pd.Timedelta(days=25), align="edge", color=colors)
+        _finish(ax, f"Mean {label} IC by month")
+        date_axis(ax, most_ticks=5)
+    return figure
+
+
+def bucket_returns(sheet: TearSheet) -> Figure:
+    figure, axes = _panel_per_period(sheet, height=2.7)
+    for ax, label in zip(axes, sheet.ic, strict=True):
+        table = estimates(sheet.bucket_returns_by_day[label], "return", days_in(label))
+        _bars(ax, table, "return", f"{label} return over the average asset")
+        ax.set_xticks(range(len(table)), table.index)
+        ax.set_xlabel("Bucket, from lowest value to highest")
+        percent_axis(ax)
+    return figure
+
+
+def cumulative_returns(sheet: TearSheet) -> Figure:
+    figure, ax = new_figure(height=2.9)
+    title = "Top bucket against bottom bucket, before costs, by holding period"
+    _lines(ax, sheet.cumulative_returns, title)
+    percent_axis(ax)
+    return figure
+
+
+def events(sheet: TearSheet) -> Figure:
+    table = sheet.events
+    titles = {"return": "Cumulative abnormal return, zero at entry"}
+    if table["volume"].notna().any():
+        titles["volume"] = "Abnormal log volume"
+    figure, axes = new_figure(1, len(titles), squeeze=False)
+    for ax, (name, title) in zip(axes[0], titles.items(), strict=True):
+        ax.plot(table.index, table[name], color=BLUE, linewidth=1.8, marker="o", markersize=2.5)
+        low, high = table[f"{name}_low"], table[f"{name}_high"]
+        ax.fill_between(table.index, low, high, color=BLUE, alpha=0.15, linewidth=0)
+        ax.axvline(0, color=ORANGE, linewidth=1, linestyle="--")
+        ax.set_xlabel("Trading days from entry")
+        _finish(ax, title)
+        _frame_around(ax, table[name])
+    percent_axis(axes[0, 0])
+    return figure
+
+
+def volume_ic(sheet: TearSheet) -> Figure:
+    figure, ax = new_figure(height=2.9)
+    table = sheet.volume_ic
+    title = "IC with abnormal volume before the cutoff (grey) and after it (blue)"
+    _bars(ax, table, "ic", title, color=np.where(table.index < 0, GREY, BLUE))
+    ax.set_xticks(range(len(table)), table.index)
+    ax.set_xlabel("Trading days from the first session after the cutoff")
+    return figure
+
+
+def flow(sheet: TearSheet) -> Figure:
+    figure, ax = new_figure(height=2.7)
+    sources = sheet.coverage.index
+    layers = [sheet.flow[source] for source in sources[:_MOST_SOURCES]]
+    names = [str(source)[:24] or "(unnamed)" for source in sources[:_MOST_SOURCES]]
+    if len(sources) > _MOST_SOURCES:
+        layers.append(sheet.flow[sources[_MOST_SOURCES:]].sum(axis=1))
+        names.append("others")
+    areas = ax.stackplot(sheet.flow.index, *layers, step="mid", linewidth=0)
+    gaps = [
+        ax.axvspan(start - _HALF_DAY, end + _HALF_DAY, color="#c8475b", alpha=0.2, linewidth=0)
+        for start, end in zip(sheet.outages["start"], sheet.outages["end"], strict=True)
+    ]
+    _legend(ax, [*areas, *gaps[:1]], names + ["outage"] * bool(gaps))
+    _finish(ax, "Articles per trading day")
+    ax.margins(x=0)
+    date_axis(ax)
+    return figure
+
+
+def _panel_per_period(sheet: TearSheet, height: float) -> tuple[Figure, list[Axes]]:
+    count = len(sheet.ic.columns)
+    rows, columns = -(-count // _PANELS_ACROSS), min(count, _PANELS_ACROSS)
+    figure, axes = new_figure(rows, columns, height=height * rows, squeeze=False, sharey=True)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, list(axes.flat[:count])
+
+
+def _lines(ax: Axes, table: pd.DataFrame, title: str) -> None:
+    _legend(ax, ax.plot(table.index, table.to_numpy(), linewidth=1.4), list(table.columns))
+    _finish(ax, title)
+    ax.margins(x=0.01)
+    date_axis(ax)
+
+
+def _bars(ax: Axes, table: pd.DataFrame, column: str, title: str, color: Any = BLUE) -> None:
+    places = np.arange(len(table))
+    ax.bar(places, table[column].fillna(0), 0.65, color=color)
+    ax.vlines(places, table["low"], table["high"], color="#1c2430", linewidth=1)
+    _finish(ax, title)
+
+
+def _frame_around(ax: Axes, values: pd.Series) -> None:
+    """Let a very wide band run off the chart, where it would flatten the curve."""
+    reach = 3 * values.abs().max()
+    if reach > 0:
+        low, high = ax.get_ylim()
+        ax.set_ylim(max(low, -reach), min(high, reach))
+
+
+def _legend(ax: Axes, handles: list[Any], names: list[str]) -> None:
+    ax.legend(
+        handles, names, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=8, frameon=False,
+        fontsize=9, labelcolor="#3d4652",
+    )  # fmt: skip
+
+
+def _finish(ax: Axes, title: str) -> None:
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color="#1c2430")

@@ -1,0 +1,166 @@
+"""What the evidence supports, in plain sentences."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.research.inference import LEVEL, holm
+
+if TYPE_CHECKING:
+    from wordfactor.research.sheet import TearSheet
+
+# One market mood can last this long, so no p-value from fewer days supports a claim on returns.
+_LEAST_DAYS = 60
+# The effect on volume is many times larger and shows sooner.
+_LEAST_VOLUME_DAYS = 20
+_SUSPICIOUS_IC = 0.05
+_EVENT_DAY = 5
+
+
+def findings(sheet: TearSheet) -> list[str]:
+    writers = (_returns, _controls, _volume, _spikes, _limit_ups, _comparison)
+    sentences = [sentence for write in writers if (sentence := write(sheet))]
+    if sheet.simulated:
+        sentences[0] = f"(Simulated market.) {sentences[0]}"
+    return sentences
+
+
+def p_text(p_value: float) -> str:
+    if np.isnan(p_value):
+        return "too few days to test"
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{2 if p_value >= 0.1 else 3}f}"
+
+
+def _best(sheet: TearSheet) -> tuple[str, float] | None:
+    """The period with the strongest evidence and its corrected p-value, given enough days."""
+    corrected = holm(sheet.summary["p_value"])[sheet.summary["days"] >= _LEAST_DAYS].dropna()
+    if corrected.empty:
+        return None
+    label = sheet.summary["p_value"][corrected.index].idxmin()
+    return label, corrected[label]
+
+
+def _returns(sheet: TearSheet) -> str:
+    summary, best = sheet.summary, _best(sheet)
+    days = summary["days"].max()
+    if days == 0:
+        return "Nothing can be said about returns: on no day does the factor tell assets apart."
+    if best is None:
+        return (
+            f"Nothing can be said about returns: {days:,} trading days are too few to judge. "
+            f"The mean {summary.index[0]} IC so far is {summary['ic'].iloc[0]:+z.3f}."
+        )
+    label, p_value = best
+    ic = summary.at[label, "ic"]
+    tried = f", corrected for {len(summary)} periods" if len(summary) > 1 else ""
+    evidence = f"{ic:+z.3f} at {label} ({p_text(p_value)}{tried})"
+    if p_value >= LEVEL:
+        return (
+            f"Nothing here shows that the factor predicts returns. Over {days:,} trading days, "
+            f"the best evidence is a mean IC of {evidence}, which chance could give."
+        )
+    sentence = (
+        f"Higher values were followed by {'higher' if ic > 0 else 'lower'} returns: over "
+        f"{days:,} trading days, the mean IC is {evidence}."
+    )
+    if abs(ic) > _SUSPICIOUS_IC and not sheet.simulated:
+        sentence += " An IC this large is rare: check that each value was known at its cutoff."
+    return sentence
+
+
+def _controls(sheet: TearSheet) -> str:
+    best = _best(sheet)
+    if best is None or best[1] >= LEVEL:
+        return ""
+    table = sheet.controlled.xs(best[0], level="target")
+    names = table.index.drop(["nothing", "all"])
+    if names.empty:
+        return ""
+    left, spread = table.loc["all"], sheet.spread.loc[best[0]]
+    verdict = "survives" if _holds(left, table.at["nothing", "ic"]) else "does not survive"
+    remains = "no IC" if np.isnan(left["ic"]) else f"{left['ic']:+z.3f} ({p_text(left['p_value'])})"
+    sentence = f"That {verdict} controlling for {_listed(names)}, which leaves {remains}."
+    if spread["days"]:
+        sentence += (
+            f" The top bucket's {best[0]} return less the bottom one's is "
+            f"{spread['spread']:+z.2%} before costs ({p_text(spread['p_value'])})."
+        )
+    return sentence
+
+
+def _volume(sheet: TearSheet) -> str:
+    after, before = sheet.volume_ic.loc[0], sheet.volume_ic.loc[-1]
+    if not after["days"]:
+        return ""
+    evidence = f"its IC with the next session's abnormal volume is {after['ic']:+z.3f}"
+    if after["days"] < _LEAST_VOLUME_DAYS:
+        return f"There are too few days to say whether the factor leads volume; so far {evidence}."
+    evidence += f" ({p_text(after['p_value'])})"
+    if not _holds(after, 1):
+        return f"Nothing shows that high values lead to heavier trading: {evidence}."
+    sentence = f"High values come before heavy trading: {evidence}"
+    if ("all", "volume") not in sheet.controlled.index:
+        return f"{sentence}."
+    left = sheet.controlled.loc["all", "volume"]
+    rest = f"{left['ic']:+z.3f} ({p_text(left['p_value'])})"
+    ending = f"{rest} is left" if _holds(left, 1) else f"the lead is no longer evident, at {rest}"
+    return (
+        f"{sentence}, and {before['ic']:+z.3f} with the previous session's. "
+        f"After controlling for what was known at the cutoff, {ending}."
+    )
+
+
+def _spikes(sheet: TearSheet) -> str:
+    row = sheet.events.loc[_EVENT_DAY]
+    if not row["days"]:
+        return ""
+    sentence = (
+        f"In the {_EVENT_DAY} days after entry, the {sheet.spike_count:,} spikes that could be "
+        f"bought returned {row['return']:+z.2%} against the average asset, before costs"
+    )
+    if row["days"] < _LEAST_DAYS:
+        return f"{sentence}. They fall on {row['days']:.0f} days, too few to judge."
+    doubt = ", which includes zero" if row["return_low"] <= 0 <= row["return_high"] else ""
+    interval = f"{row['return_low']:+z.2%} to {row['return_high']:+z.2%}"
+    return f"{sentence} (95% interval {interval}{doubt})."
+
+
+def _limit_ups(sheet: TearSheet) -> str:
+    table = sheet.limit_ups
+    if ("all", "1D") not in table.index:
+        return ""
+    every = table.loc["all", "1D"]
+    sentence = (
+        f"The next session closed at limit-up after {every['rate']:.1%} of spikes, against a "
+        f"base rate of {every['base_rate']:.1%} ({p_text(every['p_value'])})."
+    )
+    if ("fresh", "1D") in table.index:
+        fresh = table.loc["fresh", "1D"]
+        sentence += (
+            f" Among assets that could be bought and were not at limit-up already, it was "
+            f"{fresh['rate']:.1%} against {fresh['base_rate']:.1%} ({p_text(fresh['p_value'])})."
+        )
+    return sentence.replace(" (too few days to test)", "")
+
+
+def _comparison(sheet: TearSheet) -> str:
+    table = sheet.comparison
+    if table.empty or _best(sheet) is None:
+        return ""
+    passed = table[(table["p_corrected"] < LEVEL) & (table["days"] >= _LEAST_DAYS)]
+    verb = "remains" if len(passed) <= 1 else "remain"
+    return (
+        f"Of {table['p_value'].count()} combinations of window, method and period, "
+        f"{len(passed) or 'none'} {verb} significant once corrected for the number tried."
+    )
+
+
+def _holds(row: pd.Series, sign: float) -> bool:
+    return bool(row["p_value"] < LEVEL and row["ic"] * sign > 0)
+
+
+def _listed(names: pd.Index) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,175 @@
+"""A factor lined up with the returns that someone could have earned from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.data.bars import load_bars
+from wordfactor.engine.baseline import trailing_mean
+from wordfactor.errors import InputError, check_count
+from wordfactor.factor import settle
+from wordfactor.research.buckets import assign_buckets
+from wordfactor.research.grids import by_blocks, carry, centred_ranks, divide, take_rows
+
+if TYPE_CHECKING:
+    from wordfactor.data import Table
+
+VOLUME_WINDOW = 20
+_MOST_BUCKETS = 100
+
+
+class Sample:
+    """Grids of the factor's `days` x `assets`, and the rows of `bars` that each day refers to.
+
+    A cell is `kept` if it has a value, its entry could be bought, and the prices run on to the
+    end of the shortest period. What happens to the asset after entry plays no part.
+    """
+
+    def __init__(
+        self,
+        factor: Any,
+        prices: Table,
+        *,
+        periods: int | Iterable[int],
+        buckets: int,
+        cutoff: str | None,
+        calendar: str | None,
+    ) -> None:
+        self.periods = _checked_periods(periods)
+        check_count("buckets", buckets, least=3)
+        if buckets > _MOST_BUCKETS:
+            raise InputError(f"buckets must be at most {_MOST_BUCKETS}; got {buckets}.")
+        self.bucket_count = buckets
+        self.settled = settled = settle(factor, cutoff=cutoff, calendar=calendar)
+        self.factor, self.clock = settled.factor, settled.clock
+        self.days, self.assets = settled.values.index, settled.values.columns
+        if self.days.empty:
+            raise InputError("The factor has only its provisional day. Give more news.")
+        self.values = self.grid(settled.values)
+        self.bars = load_bars(prices, None, self.assets, clock=self.clock, stocks=settled.stocks)
+        self.entry_rows = self.rows_of_first(self.bars.entry_at)
+        # The prices end with the last trade in any of these assets, whatever else the table holds.
+        self.end = int(np.flatnonzero(self.bars.traded.any(axis=1)).max(initial=-1)) + 1
+        self.buyable = take_rows(self.bars.can_buy, self.entry_rows)
+        self.buyable[~self.complete(self.periods[0])] = False
+        self.kept = np.isfinite(self.values) & self.buyable
+        used = np.flatnonzero(self.kept.any(axis=1))
+        if not len(used):
+            raise self._nothing_kept()
+        self.span = slice(used[0], used[-1] + 1)
+
+    @property
+    def labels(self) -> pd.Index:
+        return period_labels(self.periods)
+
+    def grid(self, table: pd.DataFrame) -> np.ndarray:
+        """One of the factor's tables as an array, without the provisional day."""
+        return np.ascontiguousarray(table.to_numpy(float)[: len(self.days)])
+
+    def frame(self, daily: np.ndarray, columns: pd.Index) -> pd.DataFrame:
+        """Daily results as a table, from the first day with a kept cell to the last."""
+        return pd.DataFrame(daily, self.days, columns).iloc[self.span]
+
+    def rows_of_first(self, at: Literal["open", "close"]) -> np.ndarray:
+        """The row of `bars` of the first open or close after each cutoff. It may lie outside."""
+        entries = self.clock.entry_days(self.days, at)
+        rows = self.bars.days.get_indexer(entries)
+        outside = len(self.bars.days) + len(self.days) + 10_000  # beyond the reach of any offset
+        return np.where(rows >= 0, rows, outside)
+
+    def complete(self, period: int) -> np.ndarray:
+        """The days whose holding period ends within the prices."""
+        return self.entry_rows + period < self.end
+
+    @cached_property
+    def prices(self) -> np.ndarray:
+        """The adjusted price at which a trade ordered for each day of `bars` is done.
+
+        A suspended holder waits for the reopening. One whose asset never trades again is left
+        with its last close.
+        """
+        bars = self.bars
+
+        def adjusted(days: slice) -> np.ndarray:
+            entry = bars.entry[days]
+            return np.where(bars.traded[days] & (entry > 0), entry * bars.adj_factor[days], np.nan)
+
+        prices = by_blocks(adjusted, bars.traded.shape)[: self.end]
+        gone = np.flatnonzero(np.isnan(prices[-1]))
+        last = len(bars.days) - 1 - bars.traded[::-1, gone].argmax(axis=0)
+        prices[-1, gone] = bars.close[last, gone] * bars.adj_factor[last, gone]
+        carry(prices[::-1])
+        return prices
+
+    def returns(self, period: int, days: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """The return from each entry to `period` trading days later. Only kept cells are real."""
+        entries = self.entry_rows[days]
+        returns = take_rows(self.prices, entries + period)
+        returns /= take_rows(self.prices, entries)
+        returns -= 1
+        return returns
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return by_blocks(lambda d: centred_ranks(self.values[d], self.kept[d]), self.kept.shape)
+
+    @property
+    def signed(self) -> bool:
+        return self.factor is not None and self.factor.settings.signed
+
+    @property
+    def usual(self) -> float | None:
+        """The value of an asset at its usual attention, where the formula has one."""
+        if self.factor is None:
+            return None
+        return 0 if self.signed else {"ratio": 1, "surprise": 0}.get(self.factor.settings.method)
+
+    @cached_property
+    def buckets(self) -> np.ndarray:
+        return assign_buckets(
+            self.values, self.kept, self.bucket_count, usual=self.usual, signed=self.signed
+        )
+
+    @cached_property
+    def abnormal_volume(self) -> np.ndarray:
+        """By day of `bars`: log volume less its mean over the 20 trading days before."""
+        bars = self.bars
+        # In constant shares, or a split would look like a burst of trading.
+        shares = np.where(bars.traded & (bars.volume > 0), bars.volume / bars.adj_factor, np.nan)
+        logs = np.log(shares, out=shares)
+        known = np.isfinite(logs)
+        share_known = trailing_mean(known.astype(float), VOLUME_WINDOW)
+        share_known[share_known < 0.5] = np.nan
+        return logs - divide(trailing_mean(np.where(known, logs, 0), VOLUME_WINDOW), share_known)
+
+    def _nothing_kept(self) -> InputError:
+        valued = self.days[np.isfinite(self.values).any(axis=1)]
+        if valued.empty:
+            return InputError(
+                "The factor has no settled value. Give more news or a shorter window."
+            )
+        priced = self.bars.days
+        return InputError(
+            f"The prices share no day with the factor on which an asset could be bought and held "
+            f"for {self.labels[0]}: they run from {priced[0]:%Y-%m-%d} to {priced[-1]:%Y-%m-%d}, "
+            f"and it has values from {valued[0]:%Y-%m-%d} to {valued[-1]:%Y-%m-%d}. "
+            "Give prices of the same period, or shorter periods."
+        )
+
+
+def period_labels(periods: Iterable[int]) -> pd.Index:
+    return pd.Index([f"{period}D" for period in periods])
+
+
+def _checked_periods(periods: int | Iterable[int]) -> tuple[int, ...]:
+    given = list(periods) if isinstance(periods, Iterable) else [periods]
+    if not given or isinstance(periods, str):
+        raise InputError(f"periods must be trading days, such as (1, 5, 10); got {periods!r}.")
+    for period in given:
+        check_count("Each of periods", period)
+    return tuple(sorted({int(period) for period in given}))
