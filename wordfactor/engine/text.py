@@ -51,7 +51,10 @@ def batch_slices(sizes: np.ndarray, limit: int = BATCH_BYTES) -> list[slice]:
     return list(map(slice, edges[:-1], edges[1:]))
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on all cores, in order. It pays where `work` releases the GIL, as Arrow code does."""
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+def in_threads(work: Callable[[T], R], items: Iterable[T], spare: int = 0) -> Iterator[R]:
+    """`map` on all cores, in order. It pays where `work` releases the GIL, as Arrow code does.
+
+    `spare` adds threads, for work that spends part of its time waiting.
+    """
+    with ThreadPoolExecutor(pl.thread_pool_size() + spare) as pool:
         yield from pool.map(work, items)

@@ -133,6 +133,14 @@ class Clock:
             raise self._out_of_range(moments)
         return cutoffs.iloc[start : end + 1]
 
+    def period(self, day: pd.Timestamp) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The previous cutoff and this one: the articles of `day` come from one up to the other."""
+        cutoffs = self._around(pd.DatetimeIndex([day]))["cutoff"]
+        if day not in cutoffs.index[1:]:
+            raise InputError(f"{day:%Y-%m-%d} is not a trading day on {self.calendar}.")
+        previous, own = cutoffs.loc[:day].iloc[-2:]
+        return previous, own
+
     @staticmethod
     def land(cutoffs: pd.Series, published: np.ndarray) -> np.ndarray:
         """The position in `cutoffs` of the day that counts each UTC `datetime64[us]`."""

@@ -1,0 +1,30 @@
+"""The command `demo`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--out", default="demo", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+@click.option("--assets", default=300, help="Companies to invent.")
+@click.option("--days", default=500, help="Trading days to simulate.")
+@click.option("--seed", default=0)
+def demo(out: Path, assets: int, days: int, seed: int) -> None:
+    """Write the factor, tear sheet and backtest of a simulated market."""
+    import wordfactor as wf
+    from wordfactor.files import replacing
+
+    market = wf.simulate(assets=assets, days=days, seed=seed)
+    factor = wf.news_factor(market.news, market.stocks)
+    click.echo(factor)
+    for name in ("news", "stocks", "prices"):
+        with replacing(out / "simulated" / f"{name}.parquet") as scratch:
+            getattr(market, name).to_parquet(scratch)
+    factor.save(out / "factor.parquet")
+    wf.tear_sheet(factor, market.prices).save(out / "tearsheet.html")
+    wf.backtest(factor, market.prices).save(out / "backtest.html")
+    click.echo(
+        f"Wrote factor.parquet, tearsheet.html and backtest.html in {out}, and their inputs in "
+        f"{out / 'simulated'}.\nThe market is simulated, so its returns say nothing about real ones."
+    )

@@ -1,0 +1,103 @@
+"""The commands `factor`, `signal` and `explain`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wordfactor.cli.options import factor_input
+from wordfactor.cli.output import format_option, show, to_csv
+from wordfactor.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from wordfactor.factor import Factor
+
+
+@click.command()
+@factor_input
+@click.option("--out", required=True, metavar="FILE", help="FILE.parquet, or FILE.csv for the values alone.")
+def factor(factor: Factor, out: str) -> None:
+    """Compute the factor from news and a stock list, and save it."""
+    if Path(out).suffix.lower() == ".csv":
+        table = factor.to_frame().assign(**({"data": "simulated"} if factor.simulated else {}))
+        with replacing(out) as scratch:
+            scratch.write_text(to_csv(table), encoding="utf-8", newline="")
+    else:
+        factor.save(out)
+    click.echo(f"{factor}\nWrote {out}")
+
+
+@click.command()
+@factor_input
+@click.option("--as-of", metavar="TIME", help="In exchange time.  [default: now]")
+@click.option("--top", type=click.IntRange(1), default=20, help="How many assets to list.")
+@format_option
+def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
+    """Print the top names to trade today, with their headlines."""
+    latest = factor.latest(as_of)
+    table = latest[latest["count"] > 0].head(top).reset_index()
+    if form != "table":
+        show(table.assign(**({"data": "simulated"} if factor.simulated else {})), form)
+        return
+    first = latest.iloc[0]
+    state = "final" if first["final"] else "provisional: the news has not reached the cutoff"
+    click.echo(
+        f"{'Simulated signal' if factor.simulated else 'Signal'} for {first['trade_date']:%Y-%m-%d} ({state})\n"
+        f"Times without a zone are {factor.clock.tz or factor.clock.zone}.\n"
+    )
+    show(table.drop(columns=["date", "trade_date", "final"]))
+
+
+@click.command()
+@factor_input
+@click.option("--asset", required=True, metavar="CODE")
+@click.option("--date", required=True, metavar="DAY", help="The trading day of the value.")
+@click.option("--rejected", is_flag=True, help="Also list the rejected hits, with the reason.")
+@format_option
+def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) -> None:
+    """Show the articles behind one value, and each hit in its context."""
+    from wordfactor.market import normalize_code, parse_day
+
+    code, day = normalize_code(asset), parse_day(date)
+    articles = factor.explain(code, day)
+    if form != "table":
+        show(_hits(code, day, rejected) if rejected else articles, form)
+        return
+    cell = {name: getattr(factor, name).loc[day, code] for name in ("counts", "baseline", "values")}
+    notes = ["simulated"] * factor.simulated + ["provisional"] * (day == factor.provisional)
+    click.echo(
+        f"{code} on {day:%Y-%m-%d}: count {cell['counts']:g}, baseline {cell['baseline']:.2f}, "
+        f"value {cell['values']:.2f}" + "".join(f" ({note})" for note in notes + ["outage"] * (day in factor.outages))
+    )
+    if len(articles):
+        click.echo(f"Keywords: {', '.join(factor.keywords(code, day))}\n\nArticles, in {factor.clock.zone} time")
+        show(_short_times(articles)[[*articles.columns.drop("headline"), "headline"]])
+    given = click.get_current_context().params
+    if rejected or (given["news"] and not given["tags"]):
+        hits = _hits(code, day, rejected)
+        click.echo("\nHits" if len(hits) else "\nNo hits.")
+        if len(hits):
+            show(_short_times(hits))
+
+
+def _hits(asset: str, day: pd.Timestamp, rejected: bool) -> pd.DataFrame:
+    from wordfactor.factor import find_hits
+
+    given = click.get_current_context().params
+    if not given["news"] or given["tags"]:
+        raise click.UsageError("--rejected looks at the text: give NEWS and --stocks, without --tags.")
+    names = ("aliases", "ignore", "cutoff", "calendar", "tz", "columns")
+    options = {name: given[name] for name in names if given[name]}
+    hits = find_hits(list(given["news"]), list(given["stocks"]), asset=asset, date=day, **options)
+    hits = hits.assign(
+        rejected=hits["reason"], context=hits["before"] + "«" + hits["match"] + "»" + hits["after"]
+    ).sort_values("time", kind="stable")
+    return hits[["time", "rejected", "context"]] if rejected else hits.loc[hits["reason"] == "", ["time", "context"]]
+
+
+def _short_times(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(time=table["time"].dt.strftime("%Y-%m-%d %H:%M"))

@@ -1,0 +1,106 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wordfactor.errors import import_extra
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from wordfactor.factor import Factor
+
+Command = Callable[..., Any]
+
+prices_option = click.option(
+    "--prices", required=True, metavar="PATH", help="Daily prices: a file, folder or glob."
+)
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str] | None:
+    pairs = [item.split("=", 1) for text in given for item in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise click.BadParameter("write pairs such as time=发布时间,text=正文")
+    return dict(pairs) or None  # type: ignore[arg-type]
+
+
+# Defaults are None here, so that the library's apply and a saved factor keeps its own.
+_FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
+    "stocks": {"metavar": "FILE", "multiple": True, "help": "The stock list. Repeat it to add a name history."},
+    "factor": {"metavar": "FILE", "help": "A saved factor, in place of NEWS and --stocks."},
+    "within": {"metavar": "FILE", "help": "Index members to rank among."},
+    "window": {"type": int, "help": "Trading days in the baseline.  [default: 30]"},
+    "method": {"type": click.Choice(["ratio", "textbook", "surprise"]), "help": "[default: ratio]"},
+    "count": {
+        "type": click.Choice(["articles", "mentions", "stories", "relevance"]),
+        "help": "[default: articles]",
+    },
+    "cutoff": {"metavar": "open|close|HH:MM", "help": "When each day's news ends.  [default: open]"},
+    "calendar": {"metavar": "NAME", "help": "Such as XSHG.  [default: from the codes]"},
+    "tz": {"metavar": "ZONE", "help": "Zone of times that state none.  [default: the exchange's]"},
+    "signed": {"is_flag": True, "help": "Multiply by the tone of the day's mentions."},
+    "scorer": {"metavar": "FILE", "help": "A saved sentiment model, for --signed."},
+    "aliases": {"metavar": "FILE", "help": "Further spellings: a table of code and spelling."},
+    "ignore": {"metavar": "FILE", "help": "Phrases that name no company, one on each line."},
+    "tags": {"metavar": "COLUMN", "help": "Use this column of codes in place of matching."},
+    "columns": {
+        "metavar": "NAME=HEADER", "multiple": True, "callback": _pairs,
+        "help": "Unrecognised news headers, such as time=发布时间.",
+    },
+    "scheduler": {"metavar": "ADDRESS", "help": "Search the news on this Dask cluster."},
+}  # fmt: skip
+
+
+def factor_input(command: Command) -> Command:
+    """Add NEWS and the factor's options, and call the command with `factor` in their place."""
+
+    @wraps(command)
+    def run(news: tuple[str, ...], **options: Any) -> Any:
+        given = {name: options.pop(name) for name in _FACTOR_OPTIONS}
+        given = {name: value for name, value in given.items() if value not in (None, ()) and value is not False}
+        return command(factor=_factor(list(news), **given), **options)
+
+    for name, settings in reversed(_FACTOR_OPTIONS.items()):
+        click.option(f"--{name}", **settings)(run)
+    return click.argument("news", nargs=-1)(run)
+
+
+def _factor(
+    news: list[str],
+    factor: str | None = None,
+    within: str | None = None,
+    scheduler: str | None = None,
+    **options: Any,
+) -> Factor:
+    if factor is None and not (news and "stocks" in options):
+        raise click.UsageError("Give NEWS and --stocks, or a saved --factor.")
+    fixed = [f"--{name}" for name in options if name not in ("window", "method")]
+    if factor is not None and (news or fixed):
+        raise click.UsageError(
+            f"A saved --factor has already read its news, so {', '.join(fixed) or 'NEWS'} cannot "
+            "apply. Only --window, --method and --within can change it."
+        )
+    from wordfactor.factor import load_factor, news_factor
+
+    if factor is not None:
+        result = load_factor(factor).rescore(**options)
+    else:
+        stocks = list(options.pop("stocks"))
+        with _cluster(scheduler) as executor:
+            result = news_factor(news, stocks, executor=executor, progress=True, **options)
+    return result if within is None else result.within(within)
+
+
+@contextmanager
+def _cluster(scheduler: str | None) -> Iterator[Executor | None]:
+    if scheduler is None:
+        yield None
+        return
+    with import_extra("distributed", "cluster").Client(scheduler, timeout=10) as client:
+        yield client.get_executor()

@@ -1,0 +1,1 @@
+"""Chinese company names: their spellings, and telling them from everyday words."""

@@ -1,0 +1,100 @@
+"""Decide whether each use of a Chinese name is news about the company."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.engine.chinese import model
+from wordfactor.engine.chinese.names import TAILS, is_ambiguous
+from wordfactor.engine.chinese.words import segment
+from wordfactor.engine.hits import Hits, Kind, Reason, matches
+from wordfactor.engine.scan import Scroll
+
+# What turns a name into that of an industry, an institution, an index or an event.
+_LONGER = (
+    r"^(业[^务绩内界主]|业$|间|家[^族电庭居装]|(工业|行业|产业|企业)?(协会|学会|商会|联合会|联盟)"
+    r"|(科技|工业|理工)?(大学|学院)[^生]|(产业|高峰)?(论坛|峰会|博览会)|监督?管理?[局委]|保险监督|管理局"
+    r"|(行业|产业)?(指数|ETF|板块)|报[^告道收名价表喜送批销废警复]|日报|网[^络点上站银下友红购约])"
+)
+_ANOTHER_FIRM = f"^({'|'.join(sorted(TAILS - {'公司', '集团', '股份'}))})"
+
+_BROKER = re.compile("(证券|期货|建投|海通|君安|宏源|中金公司|中国银河|第一创业|国联民生|太平洋)$")
+_WIRE = re.compile("网$|同花顺|东方财富|大智慧|生意宝|上海钢联|卓创资讯|指南针|财富趋势")
+_CODE = r"^(证券)?([(（][0-9A-Za-z.]{6,9}[)）])?"
+_FILLER = r"(也|则|还|亦|均|今日|近日|日前|此前|最新|发布|发表|出具|在|的|一份|其|[0-9]+[年月日]|[，, ])*"
+_OWN_NEWS = (
+    _CODE + _FILLER + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
+    r"(公告|公司[^债治]|本公司|净利|营收|营业收入|业绩(快报|预|说明)|[半]?年报|年度报告|季报|拟|获(批|准|得|证监)|被|遭|因|收到|回购|增持"
+    r"|减持|控股股东|股东|董事|总经理|总裁|子公司|全资|完成|已|涨停|跌停|股[票价]|[AH]股(股票|复牌|停牌)|复牌|停牌|吸收合并|向专业)"
+)
+_OPINION = (
+    _CODE + _FILLER + r"(：|:|认为|指出|表示|称|建议|预计|预测|判断|看好|强调|提示|点评|观点|统计|测算|维持|给予"
+    r"|上调|下调|首次覆盖|[^，。；、\n]{0,8}(研报|研究|报告|分析|首席|策略|团队|经济学家|营业部|认为|指出)"
+    r"|[^，。；、\n]{2,3}(：|表示))"
+)
+_ANALYSIS = _CODE + _FILLER + r"(研报|研究报告|[^，。；、\n]{0,4}(分析师|首席经济学家))"
+_DATELINE = (
+    r"^(网?(讯|消息|获悉|报道|记者|快讯|独家)|财经|金融研究|期货通|问财|(?i:choice|ifind|app)|[^，。\n]{0,4}数据"
+    r"|[^，。\n]{0,6}[0-9]+月[0-9]+日[电讯]|统计|监测|[)）]\s*$)"
+)
+_CREDIT = r"(来源|来自|据|作者)[:：]? ?$"
+
+
+class ChineseJudge:
+    """Rules for longer names and sources, and the model for everyday words."""
+
+    def __init__(self, names: Mapping[int, str], short: set[int], size: int) -> None:
+        """`names` are the spellings to judge, by their numbers, which are below `size`."""
+        self._ambiguous, self._broker, self._wire = np.zeros((3, size), bool)
+        self._model = model.load_model()
+        self._units, self._prior = np.zeros((model.NAME_PLACES, size), np.uint32), np.zeros(size)
+        doubtful = {}
+        texts = ["".join(name.split()) for name in names.values()]
+        for number, name, parts in zip(names, texts, segment(texts), strict=True):
+            self._broker[number], self._wire[number] = _BROKER.search(name), _WIRE.search(name)
+            if number in short or is_ambiguous(name, parts):
+                doubtful[number] = name, parts
+        if doubtful:
+            numbers, (texts, splits) = list(doubtful), map(list, zip(*doubtful.values(), strict=True))
+            self._ambiguous[numbers] = True
+            self._units[:, numbers] = np.concatenate(model.name_units(texts))
+            self._prior[numbers] = self._model.name_odds(texts, splits)
+
+    def judge(self, hits: Hits, scroll: Scroll) -> None:
+        """Give a reason to each hit that should not count."""
+        questioned = (hits.kind <= Kind.SHORT) & (hits.reason == Reason.NONE)
+        for check, names in ((self._meaning, self._ambiguous), (self._role, self._broker | self._wire)):
+            which = np.flatnonzero(questioned & names[hits.spelling] & (hits.reason == Reason.NONE))
+            if len(which):
+                hits.reason[which] = check(hits, which, scroll)
+
+    def _meaning(self, hits: Hits, which: np.ndarray, scroll: Scroll) -> np.ndarray:
+        certain = (hits.reason == Reason.NONE) & (hits.kind != Kind.IGNORE)
+        certain[which] = False
+        vouched = hits.beside(certain, which)
+        own = hits[which]
+        before, after = own.before(scroll, model.CONTEXT_BYTES), own.after(scroll, model.CONTEXT_BYTES)
+        odds = self._model.context_odds(before, after, self._units[:, own.spelling])
+        odds += self._prior[own.spelling]
+        # An article mostly keeps to one sense of a word.
+        group = pd.factorize(own.row << 32 | own.asset)[0]
+        odds = (odds + (np.bincount(group, odds) / np.bincount(group))[group]) / 2
+        short = own.kind == Kind.SHORT
+        longer = matches(after, _LONGER) | (short & matches(after, _ANOTHER_FIRM))
+        return np.select(
+            [longer, odds + 3 * vouched < 0],
+            [Reason.PART_OF_A_LONGER_NAME, Reason.EVERYDAY_WORD_OR_PLACE],
+        )
+
+    def _role(self, hits: Hits, which: np.ndarray, scroll: Scroll) -> np.ndarray:
+        own = hits[which]
+        before, after = own.before(scroll, 12), own.after(scroll, 90)
+        subject = matches(after, _OWN_NEWS)
+        broker, wire = self._broker[own.spelling], self._wire[own.spelling]
+        credited = matches(before, _CREDIT) | (wire & matches(after, _DATELINE))
+        source = ~subject & (credited | (broker & matches(after, _OPINION)))
+        # Once quoted, a firm stays a source for the article, unless the article reports on it.
+        quoted = own.beside(source) & ~subject & (credited | ~own.beside(subject))
+        return np.where(quoted, Reason.QUOTED_AS_A_SOURCE, Reason.NONE)

@@ -1,0 +1,67 @@
+"""Mentions that are found by their shape and then looked up: codes, and marked or spaced names.
+
+A handful of shapes scan much faster than a literal for each form of each asset.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from wordfactor.market import is_a_share, normalize_code
+
+_HAN = r"(?:[\xe4-\xe9][\x80-\xbf]{2})"
+_SPACE = r"(?:  ?|\xe3\x80\x80)"
+_SIX = r"(?:[0-9]{6}|(?:\xef\xbc[\x90-\x99]){6})"
+_TICKER = r"[A-Z]{1,5}(?:[.-][AB])?\b"
+
+# What precedes the six digits of an index or a fund, whose codes overlap with stocks'.
+NOT_A_STOCK = r"(指数?|ETF|LOF|基金|混合|债券|货币|联接|[0-9]{2}0|50)[A-C]? ?[(（]?(基金|指数)?$"
+
+
+class Shape(NamedTuple):
+    pattern: str
+    key: Callable[[str], str]  # from the matched text, in NFKC, to the text of a spelling
+
+
+def _code(text: str) -> str:
+    return f"\0{normalize_code(text)}"
+
+
+def _digits(text: str) -> str:
+    return _code(re.sub(r"\D", "", text))
+
+
+def _reuters(text: str) -> str:
+    return _code(re.sub("([ab])$", r".\1", text.partition(".")[0]))
+
+
+_A_SHARES = [
+    Shape(r"\b[0-9]{6}\.?(?i:SH|SS|SZ|BJ|XSHG|XSHE)\b", _code),
+    Shape(r"\b(?i:SH|SZ|BJ)[.:]?[0-9]{6}\b", _code),
+    Shape(rf"(?:\(|（) ?{_SIX} ?(?:\)|）|,|，)", _digits),
+    Shape(r"代码(?::|：|为|是)? ?[0-9]{6}\b", _digits),
+    Shape(rf"ST{_HAN}{{2}}", lambda text: f"\0S{text[2:]}"),
+    Shape(rf"\b[NC]{_HAN}{{2}}", lambda text: f"\0N{text[1:]}"),
+    Shape(rf"(?:XD|XR|DR){_HAN}{{3}}", lambda text: f"\0X{text[2:]}"),
+    Shape(rf"(?:{_HAN}{_SPACE}){{2}}{_HAN}", lambda text: text.replace(" ", "")),
+    Shape(rf"(?:{_HAN}{_SPACE}){{3}}{_HAN}", lambda text: text.replace(" ", "")),
+]
+_ELSEWHERE = [
+    Shape(rf"\B\$(?i:{_TICKER})", _code),
+    Shape(rf"\b(?i:NYSE|NASDAQ|AMEX)(?: ?[A-Za-z]{{2,8}})? ?(?::|：) ?{_TICKER}",
+          lambda text: _code(text.partition(":")[2])),
+    # One letter needs its bracket, or "U.N." would name a company.
+    Shape(r"\b[A-Z]{2,5}[ab]?\.(?:N|O|OQ|US)\b", _reuters),
+    Shape(r"\b[A-Z]\.(?:N|O|OQ|US) ?(?:\)|>|）)", _reuters),
+    Shape(r"\b[0-9]{4,5}\.HK\b", _code),
+]  # fmt: skip
+
+
+def shapes_for(assets: Collection[str]) -> list[Shape]:
+    markets = {is_a_share(asset) for asset in assets}
+    return _A_SHARES * (True in markets) + _ELSEWHERE * (False in markets)
+
+
+def shape_key(shape: Shape, text: str) -> str:
+    return shape.key(unicodedata.normalize("NFKC", text))

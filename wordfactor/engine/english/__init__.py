@@ -1,0 +1,1 @@
+"""English company names: their spellings, and telling them from everyday words."""

@@ -1,0 +1,109 @@
+"""One multi-pattern scan over a batch of articles laid end to end."""
+
+import threading
+from collections.abc import Sequence
+
+import hyperscan
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from wordfactor.engine.text import buffers
+
+_ID_BITS = 24
+
+
+class Scroll:
+    """The bytes of a batch: each article's title and text, each ended by a line break.
+
+    A title that the text repeats is left out, so that its words are found once.
+    """
+
+    def __init__(self, articles: pl.DataFrame) -> None:
+        title, text = pl.col("title"), pl.col("text")
+        parts = articles.select(
+            "title", "text", echo=pl.when(title != "").then(text.str.find(title, literal=True))
+        ).select(
+            joined=pl.concat_str(
+                pl.when(pl.col("echo").is_null()).then(title).otherwise(pl.lit("")),
+                text,
+                pl.lit(""),
+                separator="\n",
+            ),
+            echo=pl.col("echo").cast(pl.Int64).fill_null(-1),
+            title=title.str.len_bytes().cast(pl.Int64),
+        )
+        self.data, self.bounds = buffers(parts["joined"])
+        echo, size = parts["echo"].to_numpy(), parts["title"].to_numpy()
+        self.text_start = self.bounds[:-1] + np.where(echo < 0, size, 0) + 1
+        self.title_start = np.where(echo < 0, self.bounds[:-1], self.text_start + echo)
+        self.title_end = self.title_start + size
+
+    def rows(self, positions: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.bounds, positions, side="right") - 1
+
+    def between(self, starts: np.ndarray, ends: np.ndarray) -> pl.Series:
+        """The text of each span, copied out by Arrow."""
+        if not len(starts):
+            return pl.Series(dtype=pl.String)
+        # Every other "string" is a span. `take` never reads those in between.
+        edges = np.concatenate([[0], np.column_stack([starts, ends]).ravel(), [len(self.data)]])
+        parts = [None, pa.py_buffer(edges), pa.py_buffer(self.data)]
+        spans = pa.Array.from_buffers(pa.large_string(), len(edges) - 1, parts)
+        return pl.Series(spans.take(np.arange(1, len(spans), 2)))
+
+    def before(self, rows: np.ndarray, starts: np.ndarray, size: int) -> pl.Series:
+        """About `size` bytes of the same article that lead up to each position."""
+        return self.between(self._whole(np.maximum(starts - size, self.bounds[rows])), starts)
+
+    def after(self, rows: np.ndarray, ends: np.ndarray, size: int) -> pl.Series:
+        """About `size` bytes of the same article that follow each position."""
+        return self.between(ends, self._whole(np.minimum(ends + size, self.bounds[rows + 1] - 1)))
+
+    def _whole(self, positions: np.ndarray) -> np.ndarray:
+        """Step back to the first byte of a character."""
+        for _ in range(3):
+            positions = positions - (self.data[positions] & 0xC0 == 0x80)
+        return positions
+
+
+class Scanner:
+    """Finds every occurrence of many literals, and of a few regular expressions ("shapes").
+
+    Patterns are numbered literals first. `caseless` says which literals ignore ASCII case.
+    """
+
+    def __init__(
+        self, literals: Sequence[str], caseless: Sequence[bool], shapes: Sequence[str]
+    ) -> None:
+        encoded = [literal.encode() for literal in literals]
+        self._sizes = np.array([len(literal) for literal in encoded] + [0] * len(shapes))
+        escaped = [b"\\x" + literal.hex("|").replace("|", "\\x").encode() for literal in encoded]
+        self._database = hyperscan.Database()
+        self._database.compile(
+            expressions=escaped + [shape.encode() for shape in shapes],
+            ids=list(range(len(self._sizes))),
+            flags=[hyperscan.HS_FLAG_CASELESS * ignore for ignore in caseless]
+            + [hyperscan.HS_FLAG_SOM_LEFTMOST] * len(shapes),
+        )
+        # Each match takes the GIL, so two scans at once are slower than one. Other threads
+        # meanwhile prepare the next batch or judge the last one's hits.
+        self._turn = threading.Lock()
+
+    def scan(self, data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pattern, start and end of every match, overlapping ones included."""
+        ends: list[int] = []
+        shape_starts: list[int] = []
+
+        def note(pattern: int, start: int, end: int, _flags: int, _context: object) -> None:
+            ends.append(end << _ID_BITS | pattern)
+            if start:
+                shape_starts.append(start << 32 | len(ends) - 1)
+
+        with self._turn:
+            self._database.scan(data, match_event_handler=note)  # type: ignore[arg-type]
+        found, stated = np.array(ends, np.int64), np.array(shape_starts, np.int64)
+        pattern, end = found & (1 << _ID_BITS) - 1, found >> _ID_BITS
+        start = np.where(self._sizes[pattern] > 0, end - self._sizes[pattern], 0)
+        start[stated & 0xFFFFFFFF] = stated >> 32
+        return pattern, start, end

@@ -1,0 +1,152 @@
+"""From news to a factor."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from wordfactor.data import Table, news_parts
+from wordfactor.engine.stories import find_repeats
+from wordfactor.errors import InputError
+from wordfactor.factor.mentions import Corpus, gather, plan_search
+from wordfactor.factor.record import Record, Settings, read
+from wordfactor.factor.result import Factor
+from wordfactor.factor.search import Aliases, Phrases, Search
+from wordfactor.files import PathLike
+
+# Fifty years of 20,000 assets. A grid of this size takes 2 GB.
+_MAX_CELLS = 250_000_000
+
+
+def news_factor(
+    news: Table,
+    stocks: Table,
+    *,
+    window: int = 30,
+    method: str = "ratio",
+    count: str = "articles",
+    cutoff: str = "open",
+    calendar: str | None = None,
+    tz: str | None = None,
+    signed: bool = False,
+    scorer: Any = None,
+    aliases: Aliases | None = None,
+    ignore: Phrases | None = None,
+    tags: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Factor:
+    """How much more each asset is in the news than usual, on each trading day.
+
+    By default the value is `max(1, (count + 1) / (baseline + 1))`, where the count covers the
+    articles between the previous trading day's cutoff and this one's, and the baseline is the
+    mean of the previous `window` counts, scaled by the day's news flow.
+
+    Args:
+        news, stocks: A DataFrame, path, folder or glob. News in files is streamed.
+        method: "ratio", "textbook" or "surprise".
+        count: "articles", "mentions", "stories" or "relevance".
+        cutoff: "open" (15 minutes before it), "close", or "HH:MM" in exchange time.
+        calendar: A name from exchange_calendars. By default it follows from the codes.
+        tz: The zone of times that state none. By default the exchange's.
+        signed: Multiply by the mean tone of the day's mentions.
+        scorer: A trained classifier or a function of texts, in place of the built-in tone.
+        aliases: Further spellings, as {code: [spellings]} or a two-column file.
+        ignore: Phrases that name no company, as a list or a file with one on each line.
+        tags: A column of the publisher's own codes, used in place of matching names.
+        columns: Unrecognised headers of the news, as for `read_news`.
+        executor: Where to search the news, such as a Dask cluster. By default, all cores.
+        progress: Show a progress bar on a terminal.
+    """
+    if scorer is not None and not signed:
+        raise InputError("scorer= has no effect without signed=True (--signed). Pass both.")
+    search = plan_search(
+        stocks, aliases, ignore, calendar=calendar, cutoff=cutoff, tz=tz,
+        tagged=tags is not None, stories=count == "stories", signed=signed, scorer=scorer,
+    )  # fmt: skip
+    settings = Settings(window, method, count, cutoff, search.clock.calendar, search.clock.tz, bool(signed))
+    corpus = gather(news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone), search, executor, progress)
+    if corpus.mentions.is_empty():
+        raise InputError(_nothing_found(search, len(corpus.articles), tags))
+    return Factor(_record(corpus, search, count), settings)
+
+
+def load_factor(path: PathLike) -> Factor:
+    """Open a file written by `Factor.save`."""
+    return Factor(*read(path))
+
+
+def _record(corpus: Corpus, search: Search, count: str) -> Record:
+    clock, times = search.clock, corpus.articles["time"].to_numpy()
+    first, last = (pd.Timestamp(moment, tz="UTC") for moment in (times.min(), times.max()))
+    cutoffs = clock.days_spanning(first, last)
+    if len(cutoffs) * len(search.assets) > _MAX_CELLS:
+        raise InputError(
+            f"The news runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, which for "
+            f"{len(search.assets):,} assets is over the limit of {_MAX_CELLS:,} values. "
+            "Check the dates, or take a shorter period."
+        )
+    named = corpus.named.select(
+        pl.col("time").dt.convert_time_zone(clock.zone), "source", "headline",
+        day=clock.land(cutoffs, corpus.named["time"].to_numpy()).astype(np.int32),
+    )  # fmt: skip
+    mentions = named[corpus.mentions["named"]].hstack(corpus.mentions.drop("named"))
+    day = clock.land(cutoffs, times)
+    return Record(
+        stocks=search.stocks,
+        flow=_flow(day, corpus.articles["source"], cutoffs.index),
+        mentions=mentions.with_columns(count=_weights(corpus, count)),
+        last_article=last.tz_convert(clock.zone),
+        stale_after=_stale_after(times[day >= len(cutoffs) - 30]),
+    )
+
+
+def _weights(corpus: Corpus, count: str) -> pl.Series:
+    """What each mention adds to its day's count."""
+    mentions = corpus.mentions
+    article = mentions["named"].to_numpy()
+    if count == "mentions":
+        return mentions["hits"]
+    if count == "relevance":
+        shares = mentions["in_title"].to_numpy() + 1.0
+        return pl.Series(shares / np.bincount(article, shares)[article])
+    weights = np.ones(len(mentions), np.int8)
+    if count == "stories":
+        # Ties in time go by content, so that the order of rows never matters.
+        rank = np.empty(len(corpus.named), np.int64)
+        rank[corpus.named.select(pl.arg_sort_by("time", "key")).to_series()] = np.arange(len(rank))
+        order = np.argsort(rank[article])
+        rows = article[order]
+        times, prints = (corpus.named[name].to_numpy()[rows] for name in ("time", "print"))
+        weights[order] = ~find_repeats(times, prints, mentions["asset"].to_numpy()[order])
+    return pl.Series(weights)
+
+
+def _flow(day: np.ndarray, sources: pl.Series, days: pd.DatetimeIndex) -> pd.DataFrame:
+    names = sources.unique()
+    column = np.zeros(names.to_physical().to_numpy().max() + 1, np.int64)
+    column[names.to_physical()] = np.arange(len(names))
+    cells = day * len(names) + column[sources.to_physical()]
+    flow = np.bincount(cells, minlength=len(days) * len(names)).reshape(len(days), -1)
+    return pd.DataFrame(flow, days, pd.Index(names.to_list(), name="source")).sort_index(axis=1)
+
+
+def _stale_after(recent: np.ndarray) -> pd.Timedelta:
+    """A day, or the feed's third-longest recent silence: weekends recur, outages seldom do."""
+    silences = np.sort(np.diff(np.sort(recent)))
+    return max(pd.Timedelta(days=1), pd.Timedelta(silences[-3:][0] if len(silences) else 0))
+
+
+def _nothing_found(search: Search, articles: int, tags: str | None) -> str:
+    example = " ".join(search.stocks.iloc[0][["asset", "name"]]).strip()
+    if tags is not None:
+        return f"No code in the column {tags!r} is in the stock list, which starts with {example}."
+    return (
+        f"No name from the stock list was found in the {articles:,} articles. The list starts with "
+        f"{example}: check that it has names in the news's language, and dates that cover the "
+        "news. If the news has a column of codes, name it with tags= (--tags)."
+    )

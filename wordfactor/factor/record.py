@@ -1,0 +1,127 @@
+"""What a factor is computed from, and its file format."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wordfactor.errors import InputError, check_choice, check_count
+from wordfactor.files import PathLike, replacing
+from wordfactor.market import Clock
+
+COUNTS = ("articles", "mentions", "stories", "relevance")
+METHODS = ("ratio", "textbook", "surprise")
+FORMAT_VERSION = 1
+_KEY = b"wordfactor.factor"
+
+
+@dataclass(frozen=True)
+class Settings:
+    window: int
+    method: str
+    count: str
+    cutoff: str
+    calendar: str
+    tz: str | None
+    signed: bool
+
+    def __post_init__(self) -> None:
+        check_count("window", self.window)
+        object.__setattr__(self, "window", int(self.window))
+        check_choice("method", self.method, METHODS)
+        check_choice("count", self.count, COUNTS)
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.calendar, self.cutoff, self.tz)
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that is kept from the pass over the news. Any window and method follow from it."""
+
+    stocks: pd.DataFrame
+    flow: pd.DataFrame  # articles by trading day and source
+    # day and asset (positions), time, source, headline, hits, in_title, count [, tone]
+    mentions: pl.DataFrame
+    last_article: pd.Timestamp
+    stale_after: pd.Timedelta  # a silence that this feed does not normally keep
+    members: tuple[pd.DataFrame, ...] = ()
+
+    @property
+    def assets(self) -> pd.Index:
+        return pd.Index(sorted(set(self.stocks["asset"].tolist())), name="asset")
+
+    def readable(self, mentions: pl.DataFrame) -> pl.DataFrame:
+        """Some of `self.mentions`, with dates and codes in place of positions."""
+        return mentions.select(
+            pl.Series("date", self.flow.index.to_numpy()).gather(mentions["day"]),
+            "time",
+            pl.Series("asset", self.assets.tolist()).gather(mentions["asset"]),
+            pl.col("source").cast(pl.String),
+            pl.exclude("day", "time", "asset", "source"),
+        )
+
+
+def write(path: PathLike, record: Record, settings: Settings) -> None:
+    """One Parquet file: a row for each mention, and the rest as JSON in its metadata."""
+    header = {
+        "format": FORMAT_VERSION,
+        "settings": asdict(settings),
+        "stocks": _columns(record.stocks),
+        "days": record.flow.index.strftime("%Y-%m-%d").tolist(),
+        "flow": record.flow.to_dict("list"),
+        "last_article": record.last_article.isoformat(),
+        "stale_after_seconds": record.stale_after.total_seconds(),
+        "members": [_columns(members) for members in record.members],
+    }
+    with replacing(path) as scratch:
+        metadata = {_KEY.decode(): json.dumps(header, ensure_ascii=False)}
+        record.readable(record.mentions).write_parquet(scratch, metadata=metadata)
+
+
+def read(path: PathLike) -> tuple[Record, Settings]:
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"No such factor file: {path}. Make one with `wordfactor factor`.")
+    try:
+        header = json.loads(pq.read_metadata(path).metadata[_KEY])
+    except (pa.ArrowException, OSError, KeyError, TypeError):
+        raise InputError(
+            f"{path} is not a saved factor, or is damaged. "
+            "Make one with Factor.save or `wordfactor factor --out FILE.parquet`."
+        ) from None
+    if header["format"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {header['format']}, and this wordfactor reads up to "
+            f"{FORMAT_VERSION}. Upgrade wordfactor."
+        )
+    days = pd.DatetimeIndex(header["days"], name="date").as_unit("us")
+    stocks, settings = _table(header["stocks"]), Settings(**header["settings"])
+    mentions = pl.read_parquet(path, glob=False).with_columns(
+        pl.col("asset").cast(pl.Enum(sorted(set(header["stocks"]["asset"])))).to_physical().cast(pl.Int32),
+        date=pl.lit(pl.Series(days.to_numpy())).search_sorted(pl.col("date")).cast(pl.Int32),
+    )
+    record = Record(
+        stocks=stocks,
+        flow=pd.DataFrame(header["flow"], days).rename_axis(columns="source"),
+        mentions=mentions.rename({"date": "day"}),
+        last_article=pd.Timestamp(header["last_article"]).tz_convert(settings.clock.zone),
+        stale_after=pd.Timedelta(seconds=header["stale_after_seconds"]),
+        members=tuple(map(_table, header["members"])),
+    )
+    return record, settings
+
+
+def _columns(table: pd.DataFrame) -> dict[str, list[object]]:
+    dates = pl.col("start", "end").dt.strftime("%Y-%m-%d")
+    return pl.from_pandas(table).with_columns(dates).to_dict(as_series=False)
+
+
+def _table(columns: dict[str, list[object]]) -> pd.DataFrame:
+    dates = {name: pd.to_datetime(columns[name]).as_unit("us") for name in ("start", "end")}
+    return pd.DataFrame({**columns, **dates})

@@ -1,0 +1,110 @@
+"""The final rows of a factor, from which research and backtests start."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.errors import InputError
+from wordfactor.factor.build import load_factor
+from wordfactor.factor.formulas import percentiles
+from wordfactor.factor.result import Factor
+from wordfactor.files import PathLike
+from wordfactor.market import Clock, calendar_for, normalize_code
+
+FactorLike = Factor | pd.DataFrame | pd.Series | PathLike
+
+
+@dataclass
+class Settled:
+    """Values with no provisional day. What a plain DataFrame cannot tell is None."""
+
+    values: pd.DataFrame
+    clock: Clock
+    factor: Factor | None = None
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        ranks = percentiles(self.values.to_numpy())
+        return pd.DataFrame(ranks, self.values.index, self.values.columns, copy=False)
+
+    @property
+    def counts(self) -> pd.DataFrame | None:
+        return None if self.factor is None else self.factor.counts.iloc[:-1]
+
+    @property
+    def baseline(self) -> pd.DataFrame | None:
+        return None if self.factor is None else self.factor.baseline.iloc[:-1]
+
+    @property
+    def tone(self) -> pd.DataFrame | None:
+        return None if self.factor is None else self.factor.tone.iloc[:-1]
+
+    @property
+    def stocks(self) -> pd.DataFrame | None:
+        return None if self.factor is None else self.factor.stocks
+
+    @property
+    def simulated(self) -> bool:
+        return self.factor is not None and self.factor.simulated
+
+
+def settle(
+    factor: FactorLike | Settled, *, cutoff: str | None = None, calendar: str | None = None
+) -> Settled:
+    """Accept a factor, the path of a saved one, or a plain table of trading days x assets.
+
+    A plain table's timing is unknown, so it is taken as known at the close unless `cutoff` is given.
+    """
+    if isinstance(factor, str | os.PathLike):
+        factor = load_factor(factor)
+    if isinstance(factor, Factor):
+        factor = Settled(factor.values.iloc[:-1], factor.clock, factor)
+    if not isinstance(factor, Settled):
+        values = _plain_values(factor)
+        clock = Clock(calendar or calendar_for(values.columns.tolist()), cutoff or "close")
+        return Settled(_on_trading_days(values, clock), clock)
+    own = factor.clock
+    if Clock(calendar or own.calendar, cutoff or own.cutoff, own.tz) != own:
+        raise InputError(
+            f"This factor was built with cutoff {own.cutoff!r} on {own.calendar}, and cannot be "
+            "timed otherwise. Pass cutoff= and calendar= to news_factor instead."
+        )
+    return factor
+
+
+def _plain_values(table: object) -> pd.DataFrame:
+    if isinstance(table, pd.Series) and table.index.nlevels == 2 and table.index.is_unique:
+        table = table.unstack()
+    expected = "A factor is the result of news_factor, or a DataFrame of trading days x assets"
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        raise InputError(f"{expected}; got {'an empty ' * isinstance(table, pd.DataFrame)}{type(table).__name__}.")
+    try:
+        dated = table.index if table.index.dtype.kind == "M" else table.index.astype("str")
+        days = pd.to_datetime(dated, format="ISO8601").tz_localize(None).as_unit("us")
+        array = table.to_numpy(float, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{expected}, with dates as its index and numbers in it: {error}") from None
+    if (days != days.normalize()).any():
+        raise InputError(f"{expected}, but its index has times of day. Give dates, and cutoff=.")
+    assets = pd.Index([normalize_code(code) for code in table.columns.tolist()], name="asset")
+    for labels in (days, assets):
+        if labels.has_duplicates:
+            raise InputError(f"The factor has {labels[labels.duplicated()][0]} twice. Keep one.")
+    if np.isinf(array).any():
+        array = np.where(np.isinf(array), np.nan, array)
+    return pd.DataFrame(array, days.rename("date"), assets, copy=False).sort_index().sort_index(axis=1)
+
+
+def _on_trading_days(values: pd.DataFrame, clock: Clock) -> pd.DataFrame:
+    """A row for every trading day, so that a gap is NaN and never shortens a horizon."""
+    days = clock.trading_days(values.index[0], values.index[-1])
+    stray = values.loc[values.index.difference(days)].dropna(how="all").index
+    if len(stray):
+        raise InputError(
+            f"The factor has values on {len(stray)} days when {clock.calendar} was closed, such as "
+            f"{stray[0]:%Y-%m-%d}. Keep trading days only, or choose another calendar=."
+        )
+    return values.reindex(days)
