@@ -137,7 +137,10 @@ def own_cerebro(factor, prices):
 
 
 def assert_same_fills(ours, plain):
-    pd.testing.assert_frame_equal(ours.drop(columns="side"), plain, check_dtype=False, rtol=1e-12)
+    ours, plain = (
+        t[list(plain)].sort_values(list(plain), ignore_index=True) for t in (ours, plain)
+    )
+    pd.testing.assert_frame_equal(ours, plain, check_dtype=False, rtol=1e-12)
 
 
 def speed():

@@ -1,4 +1,4 @@
-"""NewsFeed and MentionRatio. The factor's value on day n is n, so a line shows which day it holds."""
+"""NewsFeed and MentionRatio. The value of day n is n, so a line shows which day it holds."""
 
 import math
 import os

@@ -95,8 +95,15 @@ def test_later_news_changes_no_earlier_trade(market, factor, cut):
 @pytest.mark.parametrize("opens", [True, False])
 @pytest.mark.parametrize(
     ("cutoff", "lag_to_open", "lag_to_close"),
-    [("open", 0, 0), ("08:00", 0, 0), ("09:30", 1, 0), ("13:00", 1, 0), ("close", 1, 1), ("20:00", 1, 1)],
-)  # fmt: skip
+    [
+        ("open", 0, 0),
+        ("08:00", 0, 0),
+        ("09:30", 1, 0),
+        ("13:00", 1, 0),
+        ("close", 1, 1),
+        ("20:00", 1, 1),
+    ],
+)
 def test_forward_returns_start_at_the_backtests_fill(
     market, cutoff, lag_to_open, lag_to_close, opens
 ):

@@ -23,14 +23,14 @@ def files(market, tmp_path_factory):
 
 
 def test_the_page_shows_each_headline_as_text(market, tmp_path):
-    news = market.news.assign(title="<b>快讯</b>" + market.news["title"])
+    news = market.news.assign(title="<快讯> A&B " + market.news["title"])
     factor = wf.news_factor(news, market.stocks)
     result = wf.backtest(factor, market.prices)
     page = result.save(tmp_path / "backtest.html").read_text(encoding="utf-8")
     first = result.round_trips.iloc[0]
     assert first["headline"] in factor.explain(first["asset"], first["bought"])["headline"].tolist()
-    assert page.count("&lt;b&gt;快讯") == len(result.round_trips)
-    assert "<b>快讯" not in page
+    assert page.count("&lt;快讯&gt; A&amp;B") == len(result.round_trips)
+    assert "<快讯>" not in page
     assert "Simulated" in page
     assert "simulated" in repr(result)
 

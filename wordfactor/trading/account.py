@@ -29,10 +29,14 @@ class _Fee(bt.CommInfoBase):
     def _getcommission(self, size: float, price: float, pseudoexec: bool) -> float:
         return self.amount
 
+    def get_credit_interest(self, data: Any, pos: bt.Position, dt: Any) -> float:
+        return 0.0
+
 
 class Account(bt.brokers.BackBroker):
     """The life of an order, up to the moment when a real bar offers it a price."""
 
+    pending: deque[bt.Order]
     _stocks: pd.DataFrame | None = None
 
     def init(self) -> None:
@@ -69,6 +73,7 @@ class Account(bt.brokers.BackBroker):
 
     def transmit(self, order: bt.Order, check: bool = True) -> bt.Order:
         """Accept at once: Backtrader's check lets one oversized order reject those after it."""
+        vars(order).update(data=order.p.data, exectype=order.exectype)  # spares slow look-ups
         listing = self._listing(order.data)
         if not len(order.data):
             order.created.dt = 0.0
@@ -82,6 +87,13 @@ class Account(bt.brokers.BackBroker):
         self.orders.append(order)
         self.submit_accept(order)
         return order
+
+    def notify(self, order: bt.Order) -> None:
+        """As `order.clone()`, at a tenth of its cost."""
+        order.executed.markpending()
+        clone = _copy(order)
+        clone.executed = _copy(order.executed)
+        self.notifs.append(clone)
 
     def next(self) -> None:
         for source in self.cerebro.datas:
@@ -98,7 +110,7 @@ class Account(bt.brokers.BackBroker):
         # Backtrader revalues every feed that it has ever seen, and one NaN close spoils the sum.
         for data in [data for data, position in self.positions.items() if not position]:
             del self.positions[data]
-        unpriced = [data for data in self.positions if math.isnan(data.lines.close[0])]
+        unpriced = [data for data in self.positions if math.isnan(data.close[0])]
         aside = {data: self.positions.pop(data) for data in unpriced}
         super()._get_value(lever=lever)
         self.positions.update(aside)
@@ -118,12 +130,12 @@ class Account(bt.brokers.BackBroker):
             order.addinfo(coc=False)
             if not order.alive():
                 return
-        listing, now = self._listing(order.data), self._clock.lines.datetime[0]
-        stamp = order.data.lines.datetime[0] if len(order.data) else 0.0
+        listing, now = self._listing(order.data), self._clock.datetime[0]
+        stamp = order.data.datetime[0] if len(order.data) else 0.0
         fresh, order.seen = stamp == now or stamp > order.seen, stamp
         if _has_lapsed(order, now):
             self._end(order, order.Expired)
-        elif fresh and listing.traded() and order.data.lines.open[0] > 0:
+        elif fresh and listing.traded() and order.data.open[0] > 0:
             super()._try_exec(order)
         elif fresh and order.data._timeframe < bt.TimeFrame.Days:
             pass  # a quiet minute is no suspension
@@ -172,7 +184,7 @@ class Account(bt.brokers.BackBroker):
         if order.isbuy():
             self._opened += not was_open
             listing.bought = _add(listing.bought, quote.day, size)
-        listing.filled = _add(listing.filled, order.data.lines.datetime[0], shares)
+        listing.filled = _add(listing.filled, order.data.datetime[0], shares)
         slip, left = abs(price - quoted) * shares, listing.position.size * quote.scale
         self.ledger.fills.append(
             Fill(quote.day, listing.asset, _side(order), shares, price, fee, slip, left)
@@ -204,12 +216,18 @@ class Account(bt.brokers.BackBroker):
     def _master(self) -> bt.AbstractDataBase:
         """The feed with the latest bar, which is Backtrader's present."""
         started = (feed for feed in self.cerebro.datas if len(feed))
-        return max(started, key=lambda feed: feed.lines.datetime[0])
+        return max(started, key=lambda feed: feed.datetime[0])
 
     def _listing(self, data: bt.AbstractDataBase) -> Listing:
         if data not in self._listings:
             self._listings[data] = Listing(data, self._stocks)
         return self._listings[data]
+
+
+def _copy(original: Any) -> Any:
+    copy = object.__new__(type(original))
+    copy.__dict__ = vars(original).copy()
+    return copy
 
 
 def _turn(order: bt.Order) -> tuple[int, bool]:

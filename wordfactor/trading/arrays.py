@@ -44,7 +44,8 @@ class ArrayFeed(bt.feed.DataBase):
         self._arrays = arrays
         self._buffers = list(self.lines.lines)
         self._stamps = self.lines.datetime
-        for line in self._buffers:
+        for name, line in zip(self.getlinealiases(), self._buffers, strict=False):
+            setattr(self, name, line)  # or each `feed.close` takes a failed look-up first
             if line is not self._stamps:
                 line.__class__ = _PastLine
 
@@ -68,9 +69,17 @@ class ArrayFeed(bt.feed.DataBase):
         self._cursor = len(stamps)
         self.home()
 
+    def open_in(self, cerebro: bt.Cerebro) -> None:
+        """Preload for the run under way, without being among the feeds that `cerebro` steps."""
+        self.setenvironment(cerebro)
+        self._start()
+        self.preload()
+        self._arrays = {}  # it is never loaded again, and a whole market has thousands
+
     def seek(self, stamp: float) -> None:
         """Move a preloaded feed to its last bar at or before `stamp`."""
-        self.advance(bisect_right(self._stamps.array, stamp) - len(self))
+        if steps := bisect_right(self._stamps.array, stamp) - self._stamps.lencount:
+            self.advance(steps)
 
     def _load(self) -> bool:
         if self._cursor == len(self._arrays["datetime"]):

@@ -40,14 +40,10 @@ def install_rules(
     old = cerebro.broker
     if not isinstance(old, bt.brokers.BackBroker):
         raise InputError(f"Market rules need Backtrader's simulated broker; got {type(old)}.")
-    broker = MarketBroker(
-        commission_rate=commission,
-        min_commission=min_commission,
-        slippage=slippage,
-        volume_cap=volume_cap,
-        stocks=stocks,
-        **{name: getattr(old.p, name) for name in bt.brokers.BackBroker.params._getkeys()},
-    )
+    params = {name: getattr(old.p, name) for name in bt.brokers.BackBroker.params._getkeys()}
+    params |= {"commission_rate": commission, "min_commission": min_commission}
+    params |= {"slippage": slippage, "volume_cap": volume_cap, "stocks": stocks}
+    broker = MarketBroker(**params)
     broker.comminfo = old.comminfo
     if cash is not None:
         check_number("cash", cash, above=0)

@@ -28,7 +28,7 @@ class NewsFeed(ArrayFeed):
     bar. Other options are `stocks`, `cutoff` and `calendar`, and those of any Backtrader feed.
     """
 
-    lines = (*LINES, "scale", "up_limit", "down_limit")
+    lines: Any = (*LINES, "scale", "up_limit", "down_limit")
 
     def __init__(
         self,
@@ -104,9 +104,12 @@ class MarketFeed(ArrayFeed):
         eve = self.clock.trading_days(days[0] - MARGIN, days[0] - pd.Timedelta(days=1))[-1]
         self.first_day, self.last_day = eve.date(), days[-1].date()
         index = np.r_[1.0, np.cumprod(1 + prices.market_returns.to_numpy())]
-        arrays = dict.fromkeys(["open", "high", "low", "close"], index)
+        arrays = {"open": index, "high": index, "low": index, "close": index}
         super().__init__(arrays | {"datetime": np.r_[eve.toordinal(), prices.ordinals]})
         self._name = self.p.name or "market"
+
+    def start(self) -> None:
+        super().start()
         self._feeds: dict[str, NewsFeed] = {}
 
     def signals(self, day: date, least: float) -> Iterator[Signal]:
@@ -122,15 +125,14 @@ class MarketFeed(ArrayFeed):
         """The asset's feed, at today's bar."""
         if asset not in self._feeds:
             feed = self._feeds[asset] = NewsFeed(prices=self.universe, asset=asset)
-            feed.setenvironment(self._env)
-            feed._start()
-            feed.preload()
+            feed.open_in(self._env)
         self._feeds[asset].seek(self._stamps[0])
         return self._feeds[asset]
 
     def catch_up(self, feeds: Iterable[Any]) -> None:
         """Bring those of `feeds` that were made here to today's bar."""
         if len(self):
+            today = self._stamps[0]
             for feed in feeds:
-                if self._feeds.get(feed._name) is feed:
-                    feed.seek(self._stamps[0])
+                if feed._name in self._feeds and self._feeds[feed._name] is feed:
+                    feed.seek(today)

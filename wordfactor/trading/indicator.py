@@ -25,7 +25,7 @@ class MentionRatio(bt.Indicator):
     will be known when a market order from `next()` fills. Stamps with no zone are exchange time.
     """
 
-    lines = LINES
+    lines: Any = LINES
     plotlines = {name: {"_plotskip": True} for name in LINES[1:]}  # noqa: RUF012
 
     def __init__(

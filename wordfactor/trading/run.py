@@ -80,7 +80,8 @@ class Plan:
     def run(self, **switches: bool) -> Run:
         cerebro = bt.Cerebro(stdstats=False)
         broker = cerebro.setbroker(MarketBroker(**self.rules, **switches))
-        feed = MarketFeed(prices=self.universe, todate=self.days[-1].date())
+        feed = MarketFeed(prices=self.universe)
+        feed.p.todate = self.days[-1].to_pydatetime()
         # The first orders go in after the bar before.
         before = self.universe.bars.days[self.universe.bars.days < self.days[0]]
         feed.p.fromdate = before[-1].to_pydatetime() if len(before) else None

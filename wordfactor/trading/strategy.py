@@ -54,7 +54,7 @@ class NewsStrategy(bt.Strategy):
         The order is dropped unless the open's sales leave fewer than `room` positions.
         """
         feed = self.feed(asset)
-        estimate = budget / feed.lines.close[0] if len(feed) else 1.0
+        estimate = budget / feed.close[0] if len(feed) else 1.0
         valid = datetime.combine(self.today, time(23, 59, 59, 999_990))
         return self.buy(feed, size=estimate, valid=valid, budget=budget, room=room)
 
@@ -69,7 +69,7 @@ class NewsStrategy(bt.Strategy):
         self.next()
 
     def next(self) -> None:
-        stamp = max((feed.lines.datetime[0] for feed in self._sources if len(feed)), default=0)
+        stamp = max((feed.datetime[0] for feed in self._sources if len(feed)), default=0)
         day = bisect_right(self._days, int(stamp))
         if stamp and self.day < day < len(self._days):
             self.day, self.today = day, date.fromordinal(self._days[day])
@@ -111,13 +111,15 @@ class SpikeStrategy(NewsStrategy):
         ("stop_loss", None),
         ("take_profit", None),
     )
+    _bought: dict[str, int]
+    _leaving: set[str]
 
     def should_buy(self, signal: Signal) -> bool:
         """Whether to buy a spike in an asset that is not held."""
         return True
 
     def should_sell(self, feed: NewsFeed, days_held: int) -> bool:
-        gain = round(feed.lines.close[0] / self.getposition(feed).price - 1, 12)
+        gain = round(feed.close[0] / self.getposition(feed).price - 1, 12)
         stopped = self.p.stop_loss is not None and gain <= -self.p.stop_loss
         reached = self.p.take_profit is not None and gain >= self.p.take_profit
         return days_held >= self.p.hold or stopped or reached
@@ -148,6 +150,5 @@ class SpikeStrategy(NewsStrategy):
             check_number("stop_loss", self.p.stop_loss, above=0, below=1)
         if self.p.take_profit is not None:
             check_number("take_profit", self.p.take_profit, above=0)
-        self._bought: dict[str, int] = {}
-        self._leaving: set[str] = set()
+        self._bought, self._leaving = {}, set()
         super()._start()

@@ -49,7 +49,9 @@ class Universe:
         self.stocks = known if stocks is None else read_stocks(stocks)
         self.bars = load_bars(prices, None, self.assets, clock=self.clock, stocks=self.stocks)
         self.columns = {asset: column for column, asset in enumerate(self.assets.tolist())}
-        self.signals = self.settled and Signals.of(self.settled, self.assets, self.bars.entry_at)
+        self.signals: Signals | None = None
+        if self.settled is not None:
+            self.signals = Signals.of(self.settled, self.assets, self.bars.entry_at)
 
     @cached_property
     def has_bar(self) -> np.ndarray:
