@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
-from wordfactor.trading import NewsFeed, SpikeStrategy, install_rules
+from wordfactor.trading import MarketFeed, NewsFeed, SpikeStrategy, install_rules
 
 ASSETS = ["000001.SZ", "300001.SZ", "600000.SH", "600001.SH", "688001.SH", "920001.BJ"]
 OPTIONS = st.fixed_dictionaries(
@@ -146,6 +146,13 @@ def test_spike_strategy_on_a_users_cerebro_matches_backtest(market, factor, mode
     assert len(result.trades) > 50
     assert_frame_equal(cerebro.broker.trades.loc[lambda t: t["date"] <= last], result.trades)
 
+    whole = bt.Cerebro(**mode)
+    whole.adddata(MarketFeed(prices=market.prices, factor=factor))
+    whole.addstrategy(SpikeStrategy, **options)
+    broker = install_rules(whole, cash=1_000_000)
+    whole.run()
+    assert_frame_equal(broker.trades, cerebro.broker.trades)
+
 
 @pytest.mark.parametrize(("at", "day"), [("next_open", 2), ("bar", 3)])
 def test_a_users_market_order_matches_backtest_with_next_open(desk, at, day):
@@ -172,22 +179,21 @@ def test_a_tie_goes_by_count_then_code_and_the_provisional_day_is_left_out(desk)
     a, b, c = "600000.SH", "600001.SH", "600002.SH"
     stocks = pd.DataFrame({"asset": [a, b, c], "name": ["甲乙科技", "丙丁能源", "戊己医药"]})
     names = dict(stocks.to_numpy())
-    # On day 4, b and c have 7 mentions against a baseline of 1, and a has 3 against none: all 4x.
-    counts = {a: [0, 0, 0, 0, 3, 9], b: [1, 1, 1, 1, 7, 0], c: [1, 1, 1, 1, 7, 0]}
+    # After a silent day, any count is twice the two-day mean.
+    counts = {a: [1, 1, 1, 0, 3, 0], b: [1, 1, 1, 0, 7, 0], c: [1, 1, 1, 0, 7, 0]}
     rows = []
     for day in range(6):
         titles = [f"{names[x]}发布第{n}号公告" for x in names for n in range(counts[x][day])]
         rows += [(desk.days[day] + pd.Timedelta(hours=8), title) for title in titles]
     news = pd.DataFrame(rows, columns=["time", "title"]).assign(text="")
-    factor = wf.news_factor(news, stocks, window=2)
-    tied = factor.values.copy()
-    tied.iloc[4] = 4.0  # whatever the flow of other news made of them
-    factor.__dict__["values"] = tied
+    factor = wf.news_factor(news, stocks, window=2, method="textbook")
     prices = pd.concat(desk.prices(asset, [10] * 7) for asset in names)
-    for slots, bought in [(1, [b]), (2, [b, c]), (3, [b, c, a])]:
-        assert wf.backtest(factor, prices, max_positions=slots).trades["asset"].tolist() == bought
+    assert factor.provisional == desk.days[4]
+    assert factor.values.iloc[-1].tolist() == [2, 2, 2]
+    assert wf.backtest(factor, prices, threshold=2).trades.empty
 
-    assert factor.provisional == desk.days[5]
-    assert factor.values.at[desk.days[5], a] > 3
-    result = wf.backtest(factor, prices, hold=1)
-    assert result.returns.index[-1] == desk.days[4]
+    later = pd.DataFrame({"time": [desk.days[4] + pd.Timedelta(hours=10)], "title": "大盘低开"})
+    factor = wf.news_factor(pd.concat([news, later]), stocks, window=2, method="textbook")
+    for slots, bought in [(1, [b]), (2, [b, c]), (3, [b, c, a])]:
+        result = wf.backtest(factor, prices, threshold=2, max_positions=slots)
+        assert result.trades["asset"].tolist() == bought

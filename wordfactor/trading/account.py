@@ -73,7 +73,7 @@ class Account(bt.brokers.BackBroker):
 
     def transmit(self, order: bt.Order, check: bool = True) -> bt.Order:
         """Accept at once: Backtrader's check lets one oversized order reject those after it."""
-        vars(order).update(data=order.p.data, exectype=order.exectype)  # spares slow look-ups
+        order.data = order.p.data  # or each `order.data` takes a failed look-up first
         listing = self._listing(order.data)
         if not len(order.data):
             order.created.dt = 0.0

@@ -38,8 +38,11 @@ def install_rules(
     `stocks` gives listing dates and dated ST names for feeds other than `NewsFeed`.
     """
     old = cerebro.broker
-    if not isinstance(old, bt.brokers.BackBroker):
-        raise InputError(f"Market rules need Backtrader's simulated broker; got {type(old)}.")
+    if type(old) not in (bt.brokers.BackBroker, MarketBroker):
+        raise InputError(
+            f"The market rules would replace this Cerebro's {type(old).__name__}. "
+            "Use Backtrader's default broker, or derive yours from MarketBroker."
+        )
     params = {name: getattr(old.p, name) for name in bt.brokers.BackBroker.params._getkeys()}
     params |= {"commission_rate": commission, "min_commission": min_commission}
     params |= {"slippage": slippage, "volume_cap": volume_cap, "stocks": stocks}
@@ -182,7 +185,8 @@ class MarketBroker(Account):
         if not self.p.costs:
             return 0.0
         scheme = self.comminfo.get(listing.feed._name, self.comminfo[None])
-        if scheme is self.p.commission or self.p.commission_rate is not None:
+        untouched = scheme is self.p.commission and type(scheme) is bt.CommInfoBase
+        if untouched or self.p.commission_rate is not None:
             rate, minimum = self.p.commission_rate, self.p.min_commission
             commission = commission_on(listing.asset, shares * price, rate=rate, minimum=minimum)
         else:  # the user's own, from setcommission or addcommissioninfo

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 import backtrader as bt
@@ -33,18 +34,29 @@ class Listing:
     """The broker's view of one feed."""
 
     def __init__(self, feed: bt.AbstractDataBase, stocks: pd.DataFrame | None) -> None:
-        self.feed, self.asset, self._zone = feed, asset_of(feed), zone_of(feed)
+        self.feed, self._zone, self._all_stocks = feed, zone_of(feed), stocks
         self.position = bt.Position()
         self.bought: tuple[date, float] = date.min, 0.0  # on the latest day with a purchase
         self.filled: tuple[float, float] = 0.0, 0.0  # raw shares, on the latest bar with a fill
-        self.delisted: date | None = getattr(feed, "delisted", None)
         self._lines = {name: getattr(feed.lines, name) for name in feed.getlinealiases()}
         self._adjusted = hasattr(feed, "asset")
-        self._stocks = None
-        if stocks is not None and not self._adjusted:
-            self._stocks = stocks[stocks["asset"] == self.asset]
-            last = self._stocks["end"].max(skipna=False)
-            self.delisted = None if pd.isna(last) else last.date()
+
+    @cached_property
+    def asset(self) -> str:
+        """Found on first use, since a feed that is never traded needs no name."""
+        return asset_of(self.feed)
+
+    @cached_property
+    def delisted(self) -> date | None:
+        if self._adjusted or self._stocks is None:
+            return getattr(self.feed, "delisted", None)
+        last = self._stocks["end"].max(skipna=False)
+        return None if pd.isna(last) else last.date()
+
+    @cached_property
+    def _stocks(self) -> pd.DataFrame | None:
+        stocks = self._all_stocks
+        return None if stocks is None else stocks[stocks["asset"] == self.asset]
 
     def day(self, ago: int = 0) -> date:
         return wall_time(self._lines["datetime"][ago], self._zone).date()

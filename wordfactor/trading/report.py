@@ -31,8 +31,8 @@ _STATS = {
 }
 _REASONS = {
     "limit-up": "The price was at its upper limit, where sellers are scarce.",
-    "limit-down": "The price was at its lower limit. The sale was tried again each day.",
-    "suspended": "The stock did not trade. A sale was tried again each day.",
+    "limit-down": "The price was at its lower limit, where buyers are scarce.",
+    "suspended": "The stock did not trade that day.",
     "no free slot": "The sale that was to make room was blocked.",
     "below one lot": "The money or the shares came to less than the smallest order.",
     "cash": "The cash left did not pay for one lot.",
@@ -64,7 +64,7 @@ def findings(result: Backtest) -> list[str]:
         return [f"{cause}, so nothing was traded. Try a lower threshold, or more cash."]
     said = [
         f"Over {len(result.returns):,} trading days the strategy returned "
-        f"{own['total_return']:+.1%} after costs, with {own['exposure']:.0%} of its money in "
+        f"{own['total_return']:+.1%}, with {own['exposure']:.0%} of its money in "
         f"stocks on average. The benchmark ({result.benchmark.name}) returned "
         f"{other['total_return']:+.1%}."
     ]
@@ -75,7 +75,9 @@ def findings(result: Backtest) -> list[str]:
         said.append(f"The daily gap between them {verdict} what chance gives (t = {t:.1f}).")
     ends = result.frictions.iloc[-1] / result.settings["cash"] - 1
     if own["costs"]:
-        said.append(f"Without costs the return would have been {ends['no_costs']:+.1%}.")
+        said.append(f"Before costs, the return would have been {ends['no_costs']:+.1%}.")
+    else:
+        said.append("No commission or slippage was charged, so real returns would be lower.")
     if ends["no_costs_or_limits"] != ends["no_costs"]:
         said.append(
             "A backtest that also traded at the price limits, as nobody can count on doing, "
@@ -98,11 +100,15 @@ def build_page(result: Backtest, plan: Plan) -> Page:
     page.table(stats)
 
     page.heading("What costs and blocked orders took")
-    page.figure(_frictions_figure(result))
-    page.note(
-        "Each line is a full run. A freed order changes the later ones too, so the gap between "
-        "the lines is partly luck."
-    )
+    curves = result.frictions.T.drop_duplicates().T / result.settings["cash"] - 1
+    if curves.shape[1] > 1:
+        page.figure(_frictions_figure(curves))
+        page.note(
+            "Each line is a full run. A freed order changes the later ones too, so the gap "
+            "between the lines is partly luck."
+        )
+    else:
+        page.text("No cost was charged, and no order met a price limit.")
     _add_skipped(page, result.skipped)
 
     page.heading("Positions")
@@ -130,10 +136,9 @@ def _equity_figure(result: Backtest) -> Figure:
     return figure
 
 
-def _frictions_figure(result: Backtest) -> Figure:
+def _frictions_figure(curves: pd.DataFrame) -> Figure:
     figure, ax = new_figure()
-    curves = result.frictions / result.settings["cash"] - 1
-    for name, curve in curves.T.drop_duplicates().T.items():
+    for name, curve in curves.items():
         label, color = _RUNS[name]
         ax.plot(curve, color=color, linewidth=1.3, label=f"{label}: {curve.iloc[-1]:+.1%}")
     ax.legend(frameon=False, fontsize=9)
@@ -149,6 +154,7 @@ def _add_skipped(page: Page, skipped: pd.DataFrame) -> None:
         return
     counts = skipped.value_counts(["side", "reason"]).rename("times").reset_index()
     page.table(counts.assign(meaning=counts["reason"].map(_REASONS)))
+    page.note("A blocked purchase is dropped. A blocked sale is tried again each day.")
 
 
 def _add_positions(page: Page, result: Backtest, plan: Plan) -> None:
@@ -160,6 +166,7 @@ def _add_positions(page: Page, result: Backtest, plan: Plan) -> None:
         names = stocks.sort_values("start").groupby("asset")["name"].last()
         trips = trips.copy()
         trips.insert(1, "name", trips["asset"].map(names))
+    page.text(f"{len(trips):,} in all, oldest first, each with the value that prompted it.")
     money = dict.fromkeys(["paid", "profit"], ",.0f")
     page.table(trips, money | {"return": "+.1%", "value": ".2f", "count": ".4g"})
     page.note("Profit is after costs. A position with no date of sale was still held at the end.")
