@@ -9,7 +9,7 @@ def test_the_event_curve_accumulates_from_entry(make_world):
     world = make_world(days=120, assets=10)
     world.open[:] = 100.0
     factor = world.open * 0 + 1
-    for asset, day in enumerate([35, 70]):
+    for asset, day in enumerate([35, 80]):
         factor.iloc[day, asset] = 5
         world.open.iloc[day:, asset] *= 1.25 * 1.01 ** np.minimum(np.arange(120 - day), 3)
     world.volume[:] = 1000.0
@@ -20,7 +20,9 @@ def test_the_event_curve_accumulates_from_entry(make_world):
     # The spiking asset is itself a tenth of the average asset.
     expected = 0.9 * np.array([-0.2, -0.2, 0, 0.01, 1.01**3 - 1, 1.01**3 - 1])
     np.testing.assert_allclose(sheet.events.loc[[-10, -1, 0, 1, 3, 20], "return"], expected)
-    np.testing.assert_allclose(sheet.events.loc[[-1, 0], "volume"], [0, 0.9], atol=1e-9)
+    np.testing.assert_allclose(
+        sheet.events.loc[[-1, 0, 1, 20], "volume"], [0, 0.9, 0, 0], atol=1e-9
+    )
 
 
 def test_event_bands_cover_zero_for_random_spikes(make_world):

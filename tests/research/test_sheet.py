@@ -81,12 +81,12 @@ def test_a_signed_factor_keeps_the_silent_majority_in_the_middle(market):
 
 
 def test_the_page_shows_headlines_as_text_and_says_simulated(market, tmp_path):
-    markup = "<img src=x onerror=alert(1)>"
+    markup = "<marquee onstart=alert(1)>"  # the readers strip the tags that articles really use
     news = market.news.assign(title=markup + market.news["title"], source=f"_{markup[:9]}")
     sheet = wf.tear_sheet(wf.news_factor(news, market.stocks), market.prices)
     text = page_of(sheet, tmp_path)
     top = sheet.spikes.iloc[0]
-    assert "<img" not in text
+    assert "<marquee" not in text
     assert markup in top["headline"]
     assert top["headline"] in html.unescape(text)
     assert top["name"] in text

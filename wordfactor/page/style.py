@@ -39,13 +39,14 @@ def new_figure(
     return figure, axes
 
 
-def date_axis(ax: Axes, *, most_ticks: int = 8) -> None:
+def date_axis(ax: Axes) -> None:
     """Label the x axis with short dates that do not collide."""
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-    locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
+    locator = AutoDateLocator(minticks=4, maxticks=10)
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    ax.xaxis.get_offset_text().set(fontsize=9, color=_INK)
 
 
 def percent_axis(ax: Axes) -> None:

@@ -5,16 +5,17 @@ import pandas as pd
 
 from wordfactor.market.rules import HALF_TICK
 from wordfactor.research.grids import (
+    LAGGED_DAYS,
     by_blocks,
-    centred_ranks,
-    correlate_among,
     divide,
+    lagged_dots,
     row_mean,
     take_rows,
 )
 from wordfactor.research.inference import estimate, estimates
 from wordfactor.research.performance import paths
-from wordfactor.research.sample import Sample, period_labels
+from wordfactor.research.ranks import Ranked, lagged_correlation
+from wordfactor.research.sample import Sample, period_labels, usual_level
 
 EVENT_DAYS = range(-10, 21)
 VOLUME_DAYS = range(-10, 11)
@@ -32,21 +33,38 @@ def event_study(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
     events = spikes & sample.kept
     returns = paths(sample, events, sample.kept, EVENT_DAYS)
     returns[:, EVENT_DAYS.index(0)] *= 0  # rounding dust
-    volume = sample.abnormal_volume
-    market = row_mean(volume, sample.bars.traded)
-    day, asset = np.nonzero(events)
+    volumes = _event_volumes(sample, events)
     rows = []
     for column, offset in enumerate(EVENT_DAYS):
-        row = sample.entry_rows[day] + offset
-        inside = row.clip(0, len(volume) - 1)
-        excess = volume[inside, asset] - market[inside]
-        known = (row == inside) & ~np.isnan(excess)
-        daily = divide(np.bincount(day[known], excess[known]), np.bincount(day[known]))
         gain = estimate(returns[:, column], max(abs(offset), 1))
-        trade = estimate(daily, VOLUME_OVERLAP)
+        trade = estimate(volumes[:, column], VOLUME_OVERLAP)
         rows.append([gain.mean, gain.low, gain.high, trade.mean, trade.low, trade.high, gain.days])
     columns = [name + end for name in ("return", "volume") for end in ("", "_low", "_high")]
     return pd.DataFrame(rows, pd.Index(EVENT_DAYS, name="day"), [*columns, "days"])
+
+
+def _event_volumes(sample: Sample, events: np.ndarray) -> np.ndarray:
+    """Days x offsets: log volume over its level before the event window, less the market's.
+
+    The level is held fixed. A moving one would absorb the spike, and show a slump after it.
+    """
+    logs, usual = sample.log_volume, sample.usual_volume
+    known = ~np.isnan(logs)
+    filled = np.where(known, logs, 0)
+    # Each asset against its own mean, so that listings and suspensions do not move the market.
+    levels = filled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    market = by_blocks(lambda days: row_mean(logs[days] - levels, known[days]), logs.shape)
+    rows = sample.entry_rows[:, None] + np.array(EVENT_DAYS)
+    change = market.take(rows, mode="clip") - take_rows(usual_level(market), rows[:, 0])[:, None]
+
+    def block(days: slice) -> np.ndarray:
+        entries, before = sample.entry_rows[days], take_rows(usual, rows[days, 0])
+        chosen = events[days] & ~np.isnan(before)
+        weights = np.stack([chosen, np.where(chosen, before, 0)])
+        count, sum_before = lagged_dots(weights, known, entries, EVENT_DAYS)
+        return divide(lagged_dots(weights[0], filled, entries, EVENT_DAYS) - sum_before, count)
+
+    return by_blocks(block, events.shape, LAGGED_DAYS) - change
 
 
 def volume_ic(sample: Sample) -> pd.DataFrame:
@@ -54,21 +72,12 @@ def volume_ic(sample: Sample) -> pd.DataFrame:
 
     Every row with a value counts, bought or not. Each day is ranked once, not once per offset.
     """
-    volume, valued = sample.abnormal_volume, np.isfinite(sample.values)
-    known = np.isfinite(volume)
-    volume_ranks = by_blocks(lambda d: centred_ranks(volume[d], known[d]), volume.shape)
-    sessions, priced = sample.rows_of_first("open"), known.any(axis=0)
-
-    def block(days: slice) -> np.ndarray:
-        ranks, columns = centred_ranks(sample.values[days], valued[days] & priced), []
-        for offset in VOLUME_DAYS:
-            rows = sessions[days] + offset
-            both = valued[days] & take_rows(known, rows)
-            columns.append(correlate_among(ranks, take_rows(volume_ranks, rows), both))
-        return np.column_stack(columns)
-
-    daily = pd.DataFrame(by_blocks(block, valued.shape), columns=pd.Index(VOLUME_DAYS, name="day"))
-    return estimates(daily, "ic", VOLUME_OVERLAP)
+    volume = sample.ranked_volume
+    priced = np.isfinite(sample.values) & volume.known.any(axis=0)
+    factor = Ranked.of(lambda days: sample.values[days], priced)
+    daily = lagged_correlation(factor, volume, sample.rows_of_first("open"), VOLUME_DAYS)
+    columns = pd.Index(VOLUME_DAYS, name="day")
+    return estimates(pd.DataFrame(daily, columns=columns), "ic", VOLUME_OVERLAP)
 
 
 def limit_ups(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:

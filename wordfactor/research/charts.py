@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 _PANELS_ACROSS = 3
 _MOST_SOURCES = 6
-_HALF_DAY = pd.Timedelta(hours=12)
+_LONGEST_LABEL = 28
 
 
 def ic_over_time(sheet: TearSheet) -> Figure:
     figure, (running, decay) = new_figure(1, 2, width_ratios=[3, 2])
-    _lines(running, sheet.ic.fillna(0).cumsum(), "Running total of the daily IC")
+    _lines(running, sheet.ic.cumsum().ffill(limit_area="inside"), "Running total of the daily IC")
     table = sheet.decay
     _bars(decay, table, "ic", "Mean IC by holding period, with 95% intervals")
     decay.set_xticks(range(len(table)), table.index)
@@ -31,13 +31,29 @@ def ic_over_time(sheet: TearSheet) -> Figure:
 
 
 def ic_by_month(sheet: TearSheet) -> Figure:
-    figure, axes = _panel_per_period(sheet, height=2.3)
-    starts = sheet.ic_by_month.index.to_period("M").to_timestamp()
-    for ax, (label, ic) in zip(axes, sheet.ic_by_month.items(), strict=True):
-        colors = np.where(ic > 0, BLUE, ORANGE)
-        ax.bar(starts, ic.fillna(0), pd.Timedelta(days=25), align="edge", color=colors)
+    table = sheet.ic_by_month
+    figure, axes = _panel_per_period(sheet, height=2.2, sharey=True)
+    ticks = range(0, len(table), -(-len(table) // 4))
+    for ax, (label, ic) in zip(axes, table.items(), strict=True):
+        ax.bar(range(len(ic)), ic.fillna(0), color=np.where(ic > 0, BLUE, ORANGE))
+        ax.set_xticks(ticks, table.index[ticks].strftime("%Y-%m"))
         _finish(ax, f"Mean {label} IC by month")
-        date_axis(ax, most_ticks=5)
+    return figure
+
+
+def ic_by_group(sheet: TearSheet, groups: pd.DataFrame) -> Figure:
+    figure, axes = _panel_per_period(
+        sheet, height=0.8 + 0.21 * len(groups), sharex=True, sharey=True
+    )
+    names = [f"{_short(name)} ({assets})" for name, assets in groups["assets"].items()]
+    places = -np.arange(len(groups))
+    for ax, label in zip(axes, sheet.ic, strict=True):
+        ic = groups[label]
+        ax.barh(places, ic.fillna(0), 0.7, color=np.where(ic > 0, BLUE, ORANGE))
+        ax.set_yticks(places, names)
+        ax.locator_params(axis="x", nbins=5)
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        _title(ax, f"Mean {label} IC by group")
     return figure
 
 
@@ -46,7 +62,8 @@ def bucket_returns(sheet: TearSheet) -> Figure:
     for ax, label in zip(axes, sheet.ic, strict=True):
         table = estimates(sheet.bucket_returns_by_day[label], "return", days_in(label))
         _bars(ax, table, "return", f"{label} return over the average asset")
-        ax.set_xticks(range(len(table)), table.index)
+        ticks = range(0, len(table), -(-len(table) // 10))
+        ax.set_xticks(ticks, table.index[ticks])
         ax.set_xlabel("Bucket, from lowest value to highest")
         percent_axis(ax)
     return figure
@@ -92,14 +109,16 @@ def flow(sheet: TearSheet) -> Figure:
     figure, ax = new_figure(height=2.7)
     sources = sheet.coverage.index
     layers = [sheet.flow[source] for source in sources[:_MOST_SOURCES]]
-    names = [str(source)[:24] or "(unnamed)" for source in sources[:_MOST_SOURCES]]
+    names = [_short(source) for source in sources[:_MOST_SOURCES]]
     if len(sources) > _MOST_SOURCES:
         layers.append(sheet.flow[sources[_MOST_SOURCES:]].sum(axis=1))
         names.append("others")
-    areas = ax.stackplot(sheet.flow.index, *layers, step="mid", linewidth=0)
+    # Each day's step reaches back to the trading day before, as its articles do.
+    days = sheet.flow.index
+    areas = ax.stackplot(days, *layers, step="pre", linewidth=0)
     gaps = [
-        ax.axvspan(start - _HALF_DAY, end + _HALF_DAY, color="#c8475b", alpha=0.2, linewidth=0)
-        for start, end in zip(sheet.outages["start"], sheet.outages["end"], strict=True)
+        ax.axvspan(days[days < start].max(), end, color="#c8475b", alpha=0.2, linewidth=0)
+        for start, end, _ in sheet.outages.to_numpy()
     ]
     _legend(ax, [*areas, *gaps[:1]], names + ["outage"] * bool(gaps))
     _finish(ax, "Articles per trading day")
@@ -108,10 +127,13 @@ def flow(sheet: TearSheet) -> Figure:
     return figure
 
 
-def _panel_per_period(sheet: TearSheet, height: float) -> tuple[Figure, list[Axes]]:
+def _panel_per_period(
+    sheet: TearSheet, height: float, **options: bool
+) -> tuple[Figure, list[Axes]]:
     count = len(sheet.ic.columns)
     rows, columns = -(-count // _PANELS_ACROSS), min(count, _PANELS_ACROSS)
-    figure, axes = new_figure(rows, columns, height=height * rows, squeeze=False, sharey=True)
+    figure, axes = new_figure(rows, columns, height=height * rows, squeeze=False, **options)
+    figure.set_layout_engine("constrained", wspace=0.05)
     for spare in axes.flat[count:]:
         spare.remove()
     return figure, list(axes.flat[:count])
@@ -126,14 +148,16 @@ def _lines(ax: Axes, table: pd.DataFrame, title: str) -> None:
 
 def _bars(ax: Axes, table: pd.DataFrame, column: str, title: str, color: Any = BLUE) -> None:
     places = np.arange(len(table))
-    ax.bar(places, table[column].fillna(0), 0.65, color=color)
+    bars = ax.bar(places, table[column].fillna(0), 0.65, color=color)
+    for untested in np.flatnonzero(table["low"].isna()):
+        bars[untested].set_alpha(0.3)
     ax.vlines(places, table["low"], table["high"], color="#1c2430", linewidth=1)
     _finish(ax, title)
 
 
 def _frame_around(ax: Axes, values: pd.Series) -> None:
     """Let a very wide band run off the chart, where it would flatten the curve."""
-    reach = 3 * values.abs().max()
+    reach = 2.5 * values.abs().max()
     if reach > 0:
         low, high = ax.get_ylim()
         ax.set_ylim(max(low, -reach), min(high, reach))
@@ -148,4 +172,13 @@ def _legend(ax: Axes, handles: list[Any], names: list[str]) -> None:
 
 def _finish(ax: Axes, title: str) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8)
+    _title(ax, title)
+
+
+def _short(name: object) -> str:
+    text = " ".join(str(name).split()) or "(unnamed)"
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def _title(ax: Axes, title: str) -> None:
     ax.set_title(title, loc="left", fontsize=10.5, fontweight="bold", color="#1c2430")

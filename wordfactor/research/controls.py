@@ -7,11 +7,14 @@ import pandas as pd
 
 from wordfactor.research.attention import VOLUME_OVERLAP
 from wordfactor.research.attributes import Groups
-from wordfactor.research.grids import by_blocks, carry, centred_ranks, divide, take_rows
+from wordfactor.research.grids import by_blocks, carry, divide, take_rows
 from wordfactor.research.inference import estimate
+from wordfactor.research.ranks import Ranked
 from wordfactor.research.sample import Sample
 
 _PAST_DAYS = (1, 5, 20)
+# A ranked grid, and the row of it that belongs to each day of the factor.
+_Column = tuple[Ranked, np.ndarray]
 
 
 def controlled_ic(
@@ -22,23 +25,25 @@ def controlled_ic(
     There is a row for each target under no control, each control alone, and all together. An
     asset that lacks a control keeps its row, at the control's middle rank.
     """
-    controls = _known_at_cutoff(sample) | {name: [grid] for name, grid in own.items()}
-    controls = {name: grids for name, grids in controls.items() if _any_known(grids, sample)}
-    grids: list[np.ndarray] = []
+    controls = _known_at_cutoff(sample, own)
+    columns: list[_Column] = []
     chosen: dict[str, list[int]] = {"nothing": []}
     for name, members in controls.items():
-        chosen[name] = list(range(len(grids), len(grids) + len(members)))
-        grids += members
+        chosen[name] = list(range(len(columns), len(columns) + len(members)))
+        columns += members
+    factor = len(columns)
+    columns += [
+        (r, sample.rows) for r in (sample.ranked, *map(sample.ranked_returns, sample.periods))
+    ]
     overlaps = dict(zip(sample.labels, sample.periods, strict=True))
-    volume = take_rows(sample.abnormal_volume, sample.rows_of_first("open"))
-    if _any_known([volume], sample):
+    volume = sample.ranked_volume, sample.rows_of_first("open")
+    if _is_known(volume, sample):
+        columns.append(volume)
         overlaps["volume"] = VOLUME_OVERLAP
 
     def block(days: slice) -> np.ndarray:
-        targets = [*(sample.returns(period, days) for period in sample.periods), volume[days]]
-        columns = [*(g[days] for g in grids), sample.values[days], *targets[: len(overlaps)]]
         kept = sample.kept[days]
-        ranks = np.stack([centred_ranks(column, kept) for column in columns], axis=1)
+        ranks = np.stack([ranked.among(kept, rows[days]) for ranked, rows in columns], axis=1)
         total = ranks @ ranks.mT
         if groups is None:
             return np.stack([total, total], axis=1)
@@ -49,32 +54,42 @@ def controlled_ic(
     tries = {name: (total, members) for name, members in chosen.items()}
     if groups is not None:
         tries[groups.kind] = (within, [])
-    tries["all"] = (within, list(range(len(grids))))
+    tries["all"] = (within, list(range(factor)))
     rows = {}
     for name, (products, members) in tries.items():
-        daily = _partial(products, members, len(grids))
+        daily = _partial(products, members, factor)
         for column, (target, overlap) in enumerate(overlaps.items()):
             rows[name, target] = estimate(daily[:, column], overlap)
     index = pd.MultiIndex.from_tuples(rows, names=["control", "target"])
     return pd.DataFrame(list(rows.values()), index).rename(columns={"mean": "ic"})
 
 
-def _known_at_cutoff(sample: Sample) -> dict[str, list[np.ndarray]]:
-    bars = sample.bars
-    last = sample.rows_of_first("close") - 1
-    closes = carry(np.where(bars.traded, bars.close * bars.adj_factor, np.nan))
-    latest = take_rows(closes, last)
-    known = {
-        "past return": [latest / take_rows(closes, last - days) for days in _PAST_DAYS],
-        "abnormal volume": [take_rows(sample.abnormal_volume, last)],
+def _known_at_cutoff(sample: Sample, own: Mapping[str, np.ndarray]) -> dict[str, list[_Column]]:
+    bars, last = sample.bars, sample.rows_of_first("close") - 1
+    closes = bars.close * bars.adj_factor
+    closes[~bars.traded] = np.nan
+    carry(closes)
+
+    def past_return(length: int) -> _Column:
+        def growth(days: slice) -> np.ndarray:
+            return take_rows(closes, last[days]) / take_rows(closes, last[days] - length)
+
+        return Ranked.of(growth, sample.kept), sample.rows
+
+    controls = {
+        "past return": [past_return(length) for length in _PAST_DAYS],
+        "abnormal volume": [(sample.ranked_volume, last)],
     }
-    if sample.settled.baseline is not None:
-        known["usual coverage"] = [sample.grid(sample.settled.baseline)]
-    return known
+    baseline = sample.settled.baseline
+    grids = {} if baseline is None else {"usual coverage": sample.grid(baseline)}
+    for name, grid in {**grids, **own}.items():
+        controls[name] = [(Ranked.of(grid.__getitem__, sample.kept), sample.rows)]
+    return {name: found for name, found in controls.items() if _is_known(found[0], sample)}
 
 
-def _any_known(grids: list[np.ndarray], sample: Sample) -> bool:
-    return any((np.isfinite(grid) & sample.kept).any() for grid in grids)
+def _is_known(column: _Column, sample: Sample) -> bool:
+    ranked, rows = column
+    return bool((take_rows(ranked.known, rows) & sample.kept).any())
 
 
 def _between_groups(ranks: np.ndarray, groups: np.ndarray, kept: np.ndarray) -> np.ndarray:

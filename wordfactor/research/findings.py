@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from wordfactor.research.inference import LEVEL, holm
+from wordfactor.research.inference import LEAST_DAYS, LEVEL, holm
 
 if TYPE_CHECKING:
     from wordfactor.research.sheet import TearSheet
 
-# One market mood can last this long, so no p-value from fewer days supports a claim on returns.
-_LEAST_DAYS = 60
-# The effect on volume is many times larger and shows sooner.
+# The effect on volume is many times larger than any on returns, and shows sooner.
 _LEAST_VOLUME_DAYS = 20
 _SUSPICIOUS_IC = 0.05
 _EVENT_DAY = 5
+_NOTABLE_GAP = 0.1
 
 
 def findings(sheet: TearSheet) -> list[str]:
-    writers = (_returns, _controls, _volume, _spikes, _limit_ups, _comparison)
+    writers = (_returns, _controls, _volume, _spikes, _limit_ups, _comparison, _gaps)
     sentences = [sentence for write in writers if (sentence := write(sheet))]
     if sheet.simulated:
         sentences[0] = f"(Simulated market.) {sentences[0]}"
@@ -36,7 +35,7 @@ def p_text(p_value: float) -> str:
 
 def _best(sheet: TearSheet) -> tuple[str, float] | None:
     """The period with the strongest evidence and its corrected p-value, given enough days."""
-    corrected = holm(sheet.summary["p_value"])[sheet.summary["days"] >= _LEAST_DAYS].dropna()
+    corrected = holm(sheet.summary["p_value"])[sheet.summary["days"] >= LEAST_DAYS].dropna()
     if corrected.empty:
         return None
     label = sheet.summary["p_value"][corrected.index].idxmin()
@@ -95,7 +94,7 @@ def _volume(sheet: TearSheet) -> str:
     after, before = sheet.volume_ic.loc[0], sheet.volume_ic.loc[-1]
     if not after["days"]:
         return ""
-    evidence = f"its IC with the next session's abnormal volume is {after['ic']:+z.3f}"
+    evidence = f"the IC with the next session's abnormal volume is {after['ic']:+z.3f}"
     if after["days"] < _LEAST_VOLUME_DAYS:
         return f"There are too few days to say whether the factor leads volume; so far {evidence}."
     evidence += f" ({p_text(after['p_value'])})"
@@ -121,7 +120,7 @@ def _spikes(sheet: TearSheet) -> str:
         f"In the {_EVENT_DAY} days after entry, the {sheet.spike_count:,} spikes that could be "
         f"bought returned {row['return']:+z.2%} against the average asset, before costs"
     )
-    if row["days"] < _LEAST_DAYS:
+    if row["days"] < LEAST_DAYS:
         return f"{sentence}. They fall on {row['days']:.0f} days, too few to judge."
     doubt = ", which includes zero" if row["return_low"] <= 0 <= row["return_high"] else ""
     interval = f"{row['return_low']:+z.2%} to {row['return_high']:+z.2%}"
@@ -150,12 +149,21 @@ def _comparison(sheet: TearSheet) -> str:
     table = sheet.comparison
     if table.empty or _best(sheet) is None:
         return ""
-    passed = table[(table["p_corrected"] < LEVEL) & (table["days"] >= _LEAST_DAYS)]
+    passed = table[table["p_corrected"] < LEVEL]
     verb = "remains" if len(passed) <= 1 else "remain"
     return (
         f"Of {table['p_value'].count()} combinations of window, method and period, "
         f"{len(passed) or 'none'} {verb} significant once corrected for the number tried."
     )
+
+
+def _gaps(sheet: TearSheet) -> str:
+    rows = sheet.account.iloc[:, 0]
+    valued = rows["asset has no prices":].sum()
+    share = rows[["asset has no prices", "day has no prices"]].sum() / valued
+    if share < _NOTABLE_GAP:
+        return ""
+    return f"The prices do not cover {share:.0%} of the factor's values, so those go untested."
 
 
 def _holds(row: pd.Series, sign: float) -> bool:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 LEVEL = 0.05
+# One market mood can last this long, so no p-value from fewer days supports a claim on returns.
+LEAST_DAYS = 60
 
 
 class Estimate(NamedTuple):

@@ -9,8 +9,9 @@ import pandas as pd
 from wordfactor.engine.baseline import find_outages
 from wordfactor.errors import InputError
 from wordfactor.factor import Factor
-from wordfactor.research.inference import estimates, holm
+from wordfactor.research.inference import LEAST_DAYS, estimates, holm
 from wordfactor.research.performance import rank_ic
+from wordfactor.research.ranks import Ranked
 from wordfactor.research.sample import Sample
 
 _BIGGEST = 15
@@ -77,7 +78,8 @@ def comparison(
 ) -> pd.DataFrame:
     """The IC under each window and method, with p-values corrected for all the rows.
 
-    The factor's own settings are among the tries. A window longer than the news is left out.
+    The factor's own settings are among the tries. A window longer than the news is left out, and
+    one with too few days to support a claim gets no corrected p-value.
     """
     own = factor.settings.window, factor.settings.method
     tables = {own: estimates(ic, "ic")}
@@ -86,9 +88,10 @@ def comparison(
             other = factor.rescore(window=window, method=method)
         except InputError:
             continue
-        daily = rank_ic(sample, sample.periods, sample.grid(other.values))
+        ranked = Ranked.of(sample.grid(other.values).__getitem__, sample.buyable)
+        daily = rank_ic(sample, sample.periods, ranked)
         if daily.notna().any(axis=None):
             tables[window, method] = estimates(daily, "ic")
     table = pd.concat(dict(sorted(tables.items())), names=["window", "method", "period"])
-    table["p_corrected"] = holm(table["p_value"])
+    table["p_corrected"] = holm(table["p_value"]).where(table["days"] >= LEAST_DAYS)
     return table[["ic", "t_stat", "p_value", "p_corrected", "days"]]

@@ -5,51 +5,50 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from wordfactor.engine.text import in_threads
 from wordfactor.research.grids import (
+    LAGGED_DAYS,
     by_blocks,
-    centred_ranks,
-    correlate,
-    correlate_among,
     divide,
-    row_dot,
+    lagged_dots,
+    row_mean,
     take_rows,
 )
+from wordfactor.research.ranks import Ranked, centred_ranks, correlate, lagged_correlation
 from wordfactor.research.sample import Sample, period_labels
 
 
-def rank_ic(
-    sample: Sample, periods: Sequence[int], values: np.ndarray | None = None
-) -> pd.DataFrame:
-    """Each day's Spearman correlation of the factor, or other `values`, with forward returns."""
-    factor = sample.values if values is None else values
+def rank_ic(sample: Sample, periods: Sequence[int], factor: Ranked) -> pd.DataFrame:
+    """Each day's Spearman correlation of `factor` with the forward returns of its known cells."""
+    targets = [sample.ranked_returns(period) for period in periods]
 
     def block(days: slice) -> np.ndarray:
-        among = sample.buyable[days] & np.isfinite(factor[days])
-        return _ic(factor[days], [sample.returns(period, days) for period in periods], among)
+        ranks, known, rows = factor.ranks[days].astype(float), factor.known[days], sample.rows[days]
+        return np.column_stack([correlate(ranks, t.among(known, rows)) for t in targets])
 
-    return sample.frame(by_blocks(block, factor.shape), period_labels(periods))
+    return sample.frame(by_blocks(block, sample.kept.shape), period_labels(periods))
 
 
 def ic_by_group(sample: Sample, codes: np.ndarray, names: pd.Index) -> pd.DataFrame:
     """The mean of the daily ICs within each group, and the number of its assets."""
-    returns = [sample.returns(period) for period in sample.periods]
-    table = np.empty((len(names), len(returns) + 1))
-    for code in range(len(names)):
+    grids = [sample.ranked, *map(sample.ranked_returns, sample.periods)]
+
+    def within(code: int) -> list[float]:
         member = codes == code
         assets = np.flatnonzero(member.any(axis=0))
         among = sample.kept.take(assets, axis=1) & member[:, assets]
         if not among.any():
-            table[code] = 0
-            continue
-        factor, *targets = (grid.take(assets, axis=1) for grid in [sample.values, *returns])
-        table[code] = [among.any(axis=0).sum(), *pd.DataFrame(_ic(factor, targets, among)).mean()]
-    groups = pd.DataFrame(table, names.rename("group"), ["assets", *sample.labels])
+            return [0] * len(grids)
+        factor, *targets = (
+            centred_ranks(g.ranks.take(assets, axis=1), among & g.known.take(assets, axis=1))
+            for g in grids
+        )
+        daily = np.array([correlate(factor, target) for target in targets])
+        return [among.any(axis=0).sum(), *row_mean(daily, np.isfinite(daily))]
+
+    rows = list(in_threads(within, range(len(names))))
+    groups = pd.DataFrame(rows, names.rename("group"), ["assets", *sample.labels])
     return groups[groups["assets"] > 0].astype({"assets": int})
-
-
-def _ic(factor: np.ndarray, targets: list[np.ndarray], among: np.ndarray) -> np.ndarray:
-    ranks = centred_ranks(factor, among)
-    return np.column_stack([correlate(ranks, centred_ranks(t, among)) for t in targets])
 
 
 def bucket_sums(sample: Sample, days: slice, weights: np.ndarray | None = None) -> np.ndarray:
@@ -93,17 +92,9 @@ def turnover(sample: Sample, sizes: np.ndarray) -> pd.DataFrame:
 
 def rank_autocorrelation(sample: Sample) -> pd.DataFrame:
     """The correlation of each day's ranks with those of a period earlier."""
-    ranks, kept, rows = sample.ranks, sample.kept, np.arange(len(sample.days))
-
-    def lagged(days: slice, period: int) -> np.ndarray:
-        earlier = rows[days] - period
-        both = kept[days] & take_rows(kept, earlier)
-        return correlate_among(ranks[days], take_rows(ranks, earlier), both)
-
-    def block(days: slice) -> np.ndarray:
-        return np.column_stack([lagged(days, period) for period in sample.periods])
-
-    return sample.frame(by_blocks(block, ranks.shape), sample.labels)
+    lags = [-period for period in sample.periods]
+    daily = lagged_correlation(sample.ranked, sample.ranked, sample.rows, lags)
+    return sample.frame(daily, sample.labels)
 
 
 def paths(sample: Sample, long: np.ndarray, short: np.ndarray, offsets: range) -> np.ndarray:
@@ -112,16 +103,14 @@ def paths(sample: Sample, long: np.ndarray, short: np.ndarray, offsets: range) -
     It holds one unit spread evenly over the day's `long` assets, against one over its `short`
     ones, and is never rebalanced. It is NaN if either side is empty.
     """
-    prices = np.nan_to_num(sample.prices)
+    prices = sample.prices
 
     def block(days: slice) -> np.ndarray:
         entries = sample.entry_rows[days]
         bought, sold = (divide(s[days], s[days].sum(axis=1, keepdims=True)) for s in (long, short))
-        cost = take_rows(prices, entries)
-        shares = (bought - sold) / np.where(cost > 0, cost, np.inf)
-        return np.column_stack([row_dot(shares, take_rows(prices, entries + k)) for k in offsets])
+        return lagged_dots((bought - sold) / take_rows(prices, entries), prices, entries, offsets)
 
-    return by_blocks(block, long.shape)
+    return by_blocks(block, long.shape, LAGGED_DAYS)
 
 
 def cumulative_returns(sample: Sample) -> pd.DataFrame:

@@ -9,11 +9,12 @@ import pandas as pd
 
 from wordfactor.page import Page
 from wordfactor.research import charts
+from wordfactor.research.inference import LEAST_DAYS
 
 if TYPE_CHECKING:
     from wordfactor.research.sheet import TearSheet
 
-_MOST_GROUPS = 20
+_MOST_GROUPS = 15
 _MOST_ROWS = 10
 
 
@@ -37,7 +38,7 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "base_rate": ("Base rate", ".1%"),
     "lift": ("Lift", "{:.1f}×"),
     "foreseen": ("Share of all limit-ups", ".1%"),
-    "value": ("Value", ".4g"),
+    "value": ("Value", ",.2f"),
     "count": ("Count", ".4g"),
     "baseline": ("Baseline", ".2f"),
     "daily_median": ("Median a day", ",.0f"),
@@ -71,7 +72,8 @@ def _ic(page: Page, sheet: TearSheet) -> None:
     page.note(
         "The IC is each day's rank correlation between the factor and the return from entry. "
         "ICIR is its mean over its standard deviation, not annualised. Every t, p and interval "
-        "on this page allows for overlapping returns and for the length of the sample."
+        "on this page allows for overlapping returns and for the length of the sample. "
+        "A dash, or a pale bar, has too few days for a test."
     )
     if not sheet.summary["days"].any():
         return
@@ -81,15 +83,18 @@ def _ic(page: Page, sheet: TearSheet) -> None:
         _table(page, sheet.ic_by_year.rename(index=str), "+z.3f")
     groups = sheet.ic_by_group
     if len(groups) > 1:
-        _table(page, groups.nlargest(_MOST_GROUPS, "assets"), "+z.3f")
+        page.figure(charts.ic_by_group(sheet, groups.nlargest(_MOST_GROUPS, "assets")))
         shown = f"the {_MOST_GROUPS} largest of " * (len(groups) > _MOST_GROUPS)
-        page.note(f"Mean IC within {shown}{len(groups)} groups. Small groups are mostly noise.")
+        page.note(
+            f"The IC within {shown}{len(groups)} groups, with their numbers of assets. "
+            "Small groups are mostly noise."
+        )
 
 
 def _buckets(page: Page, sheet: TearSheet) -> None:
     page.heading("Returns by bucket")
     page.figure(charts.bucket_returns(sheet))
-    sizes = ", ".join(f"{size:,.1f}" for size in sheet.bucket_sizes.mean())
+    sizes = " / ".join(f"{size:,.{int(size < 10)}f}" for size in sheet.bucket_sizes.mean())
     page.note(
         f"Lines are 95% intervals. On an average day the buckets hold {sizes} assets. Equal values "
         "are never split, so a large tie, such as the assets at their usual attention, is one "
@@ -109,12 +114,13 @@ def _events(page: Page, sheet: TearSheet) -> None:
     page.heading("Around a spike")
     rule = sheet.settings.at["spike", "value"]
     if not sheet.spike_count:
-        page.text(f"No spike ({rule}) could be bought. A lower threshold would find more.")
+        page.text(f"No spike (value: {rule}) could be bought. A lower threshold would find more.")
         return
     page.figure(charts.events(sheet))
     page.note(
-        f"{sheet.spike_count:,} spikes ({rule}) that could be bought, on "
-        f"{sheet.events.at[0, 'days']:,} days, against the average asset, with 95% bands. "
+        f"{sheet.spike_count:,} spikes (value: {rule}) that could be bought, on "
+        f"{sheet.events.at[0, 'days']:,} days, against the average asset, with 95% bands "
+        "where there are days enough. Volume is against its level before day −10. "
         "Only what lies to the right of the dashed line could have been earned."
     )
 
@@ -157,7 +163,8 @@ def _comparison(page: Page, sheet: TearSheet) -> None:
     _table(page, _side_by_side(table, "p_corrected", "corrected p").assign(days=days), "+z.3f")
     page.note(
         f"Holm's method corrects each p for the {table['p_value'].count()} tests in this table. "
-        "A longer window starts later, and one longer than the news is left out."
+        "A longer window starts later, and one longer than the news is left out. "
+        f"Fewer than {LEAST_DAYS} days support no claim, and get no p."
     )
 
 

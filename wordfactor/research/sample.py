@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,12 +14,13 @@ from wordfactor.engine.baseline import trailing_mean
 from wordfactor.errors import InputError, check_count
 from wordfactor.factor import settle
 from wordfactor.research.buckets import assign_buckets
-from wordfactor.research.grids import by_blocks, carry, centred_ranks, divide, take_rows
+from wordfactor.research.grids import by_blocks, carry, take_rows
+from wordfactor.research.ranks import Ranked
 
 if TYPE_CHECKING:
     from wordfactor.data import Table
 
-VOLUME_WINDOW = 20
+_VOLUME_WINDOW = 20
 _MOST_BUCKETS = 100
 
 
@@ -62,6 +63,8 @@ class Sample:
         if not len(used):
             raise self._nothing_kept()
         self.span = slice(used[0], used[-1] + 1)
+        self.rows = np.arange(len(self.days))
+        self._ranked_returns: dict[int, Ranked] = {}
 
     @property
     def labels(self) -> pd.Index:
@@ -103,6 +106,8 @@ class Sample:
         gone = np.flatnonzero(np.isnan(prices[-1]))
         last = len(bars.days) - 1 - bars.traded[::-1, gone].argmax(axis=0)
         prices[-1, gone] = bars.close[last, gone] * bars.adj_factor[last, gone]
+        # Never held, as it never traded; but a NaN would spoil every product over the row.
+        prices[-1, ~bars.traded.any(axis=0)] = 1
         carry(prices[::-1])
         return prices
 
@@ -114,9 +119,15 @@ class Sample:
         returns -= 1
         return returns
 
+    def ranked_returns(self, period: int) -> Ranked:
+        if period not in self._ranked_returns:
+            self._ranked_returns[period] = Ranked.of(partial(self.returns, period), self.buyable)
+        return self._ranked_returns[period]
+
     @cached_property
-    def ranks(self) -> np.ndarray:
-        return by_blocks(lambda d: centred_ranks(self.values[d], self.kept[d]), self.kept.shape)
+    def ranked(self) -> Ranked:
+        """The factor, among the kept cells."""
+        return Ranked.of(lambda days: self.values[days], self.kept)
 
     @property
     def signed(self) -> bool:
@@ -136,16 +147,25 @@ class Sample:
         )
 
     @cached_property
-    def abnormal_volume(self) -> np.ndarray:
-        """By day of `bars`: log volume less its mean over the 20 trading days before."""
-        bars = self.bars
-        # In constant shares, or a split would look like a burst of trading.
-        shares = np.where(bars.traded & (bars.volume > 0), bars.volume / bars.adj_factor, np.nan)
-        logs = np.log(shares, out=shares)
-        known = np.isfinite(logs)
-        share_known = trailing_mean(known.astype(float), VOLUME_WINDOW)
-        share_known[share_known < 0.5] = np.nan
-        return logs - divide(trailing_mean(np.where(known, logs, 0), VOLUME_WINDOW), share_known)
+    def log_volume(self) -> np.ndarray:
+        """By day of `bars`, in constant shares, or a split would look like a burst of trading."""
+        traded, volume, adj_factor = self.bars.traded, self.bars.volume, self.bars.adj_factor
+
+        def block(days: slice) -> np.ndarray:
+            shares = volume[days] / adj_factor[days]
+            return np.log(np.where(traded[days] & (shares > 0), shares, np.nan))
+
+        return by_blocks(block, traded.shape)
+
+    @cached_property
+    def usual_volume(self) -> np.ndarray:
+        return usual_level(self.log_volume)
+
+    @cached_property
+    def ranked_volume(self) -> Ranked:
+        """Abnormal volume by day of `bars`: log volume less its usual level."""
+        logs, usual = self.log_volume, self.usual_volume
+        return Ranked.of(lambda days: logs[days] - usual[days], self.bars.traded)
 
     def _nothing_kept(self) -> InputError:
         valued = self.days[np.isfinite(self.values).any(axis=1)]
@@ -160,6 +180,14 @@ class Sample:
             f"and it has values from {valued[0]:%Y-%m-%d} to {valued[-1]:%Y-%m-%d}. "
             "Give prices of the same period, or shorter periods."
         )
+
+
+def usual_level(logs: np.ndarray) -> np.ndarray:
+    """The mean of the 20 rows before each row, if at least half of them are known."""
+    known = np.isfinite(logs)
+    share = trailing_mean(known, _VOLUME_WINDOW)
+    share[share < 0.5] = np.nan
+    return np.divide(trailing_mean(np.where(known, logs, 0), _VOLUME_WINDOW), share, out=share)
 
 
 def period_labels(periods: Iterable[int]) -> pd.Index:

@@ -94,7 +94,7 @@ class TearSheet:
     @cached_property
     def ic(self) -> pd.DataFrame:
         """Trading days x periods: the rank correlation of the factor with the forward return."""
-        return performance.rank_ic(self._sample, self._sample.periods)
+        return performance.rank_ic(self._sample, self._sample.periods, self._sample.ranked)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -122,9 +122,8 @@ class TearSheet:
     @cached_property
     def decay(self) -> pd.DataFrame:
         """The mean IC by holding period, from 1 day to 20."""
-        others = [period for period in _DECAY if period not in self._sample.periods]
-        daily = self.ic.join(performance.rank_ic(self._sample, others)) if others else self.ic
-        return estimates(daily, "ic").sort_index(key=lambda labels: labels.str[:-1].astype(int))
+        periods = sorted({*_DECAY, *self._sample.periods})
+        return estimates(performance.rank_ic(self._sample, periods, self._sample.ranked), "ic")
 
     @cached_property
     def bucket_sizes(self) -> pd.DataFrame:
