@@ -1,7 +1,7 @@
 """Chinese, English and mixed text to integer tokens.
 
-News repeats itself, so the text is cut at spaces and Chinese punctuation, and only the distinct
-pieces are normalised and segmented. A text's tokens never depend on the texts beside it.
+News repeats itself, so text is cut at spaces and changes of script, and only the distinct pieces
+are normalised or segmented. A text's tokens never depend on the texts beside it.
 """
 
 import re
@@ -20,14 +20,17 @@ from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 
 Split = str | Callable[[str], Iterable[str]]
+# The tokens of some texts end to end, and how many each text has.
+_Batch = tuple[pa.DictionaryArray, np.ndarray]
 
-# Private-use characters fence a name in, and a tie (a word character) stands for its spaces.
+# A Chinese name is swapped for its number between two private-use characters. In other names a
+# tie, which counts as a letter, stands for each space.
 _OPEN, _CLOSE, _TIE = "\ue000", "\ue001", "\u203f"
+_NAME = f"{_OPEN}[0-9]+{_CLOSE}"
 _LETTER = r"[\w&&\P{Han}&&[^\uFE0F\u200D]]"
 _TOKEN = "|".join(
     [
-        r"\p{Han}+",
-        f"{_OPEN}[^{_OPEN}{_CLOSE}]*{_CLOSE}",
+        _NAME,
         r"https?://[!-~]*",
         r"[abh]股",
         r"(?:[a-z]\.){2,}",
@@ -36,10 +39,8 @@ _TOKEN = "|".join(
         r"[\S\n]",
     ]
 )
-_HAN = re.compile("[\u3400-\u9fff]")
+_HAN = re.compile("[\u4000-\u9fff]")
 _WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
-_MARKS = np.array([int.from_bytes(mark.encode()) for mark in "，。、：；！？（）【】《》"])
-_PIECE_BYTES = 1 << 20
 _BATCH_TOKENS = 1 << 17
 
 
@@ -61,7 +62,7 @@ class Tokens:
         """The text that holds each token."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
 
-    def slice(self, texts: slice) -> "Tokens":
+    def part(self, texts: slice) -> "Tokens":
         offsets = self.offsets[texts.start : texts.stop + 1]
         return Tokens(self.words, self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
 
@@ -71,13 +72,15 @@ class Tokens:
 
     def without(self, unwanted: np.ndarray) -> "Tokens":
         """Drop the words marked `unwanted`, so that their neighbours meet."""
-        kept = np.flatnonzero(~unwanted[self.ids])
-        return Tokens(self.words, self.ids[kept], np.searchsorted(kept, self.offsets))
+        if not unwanted.any():
+            return self
+        kept = np.flatnonzero(~unwanted.take(self.ids))
+        return Tokens(self.words, self.ids.take(kept), np.searchsorted(kept, self.offsets))
 
     def broken_at(self, unwanted: np.ndarray) -> "Tokens":
         """Turn the words marked `unwanted` into punctuation."""
         ids = np.where(unwanted, 0, np.arange(len(unwanted), dtype=np.int32))
-        return Tokens(self.words, ids[self.ids], self.offsets)
+        return Tokens(self.words, ids.take(self.ids), self.offsets)
 
 
 class Tokenizer:
@@ -102,80 +105,82 @@ class Tokenizer:
         self.entries = read_dictionary(dictionary)
         # The segmenter sees Han characters alone, so it could never find the other entries.
         mixed = (word for word, _ in self.entries if _HAN.sub("", word))
-        self.fences = _fences(chain(names, mixed))
+        self._swaps, self._names = _stand_ins(chain(names, mixed))
 
     def __call__(self, texts: pl.Series) -> Tokens:
         if callable(self.split):
-            return self._by_function(self._fenced(texts), self.split)
-        batches = batch_slices(texts.str.len_bytes().to_numpy())
-        cut = list(in_threads(lambda rows: _pieces(self._fenced(texts[rows])), batches))
-        pieces, codes = _merge([found for found, _ in cut])
-        parts = batch_slices(pieces.str.len_bytes().to_numpy(), _PIECE_BYTES)
-        words, lists = _number(list(in_threads(lambda part: self._split(pieces[part]), parts)))
+            return self._numbered([_split_by(self.split, self._swapped(texts))])
+        batches = [texts[rows] for rows in batch_slices(texts.str.len_bytes().to_numpy())]
+        return self._numbered(list(in_threads(self._split, batches)))
 
-        def expand(batch: int) -> tuple[np.ndarray, np.ndarray]:
-            found, bounds = cut[batch]
-            taken = lists.take(codes[batch]).take(found.indices)
-            return taken.values.to_numpy(), np.diff(taken.offsets.to_numpy()[bounds])
-
-        ids, sizes = map(np.concatenate, zip(*in_threads(expand, range(len(cut))), strict=True))
-        return Tokens(words, ids, _offsets(sizes))
-
-    def _fenced(self, texts: pl.Series) -> pl.Series:
-        if not self.fences:
+    def _swapped(self, texts: pl.Series) -> pl.Series:
+        if not self._swaps:
             return texts
-        return texts.str.replace_many(self.fences, ascii_case_insensitive=True, leftmost=True)
+        return texts.str.replace_many(self._swaps, ascii_case_insensitive=True, leftmost=True)
 
-    def _split(self, pieces: pl.Series) -> tuple[pa.DictionaryArray, np.ndarray]:
-        """The tokens of all `pieces` end to end, and how many each has."""
-        found = _arrow(pieces.str.normalize("NFKC").str.to_lowercase().str.extract_all(_TOKEN))
-        runs = found.flatten().dictionary_encode()
-        distinct = pl.Series(runs.dictionary)
-        han = distinct.str.contains(r"^\p{Han}{2}").to_numpy()
-        lists = _arrow(distinct.filter(~han).reshape((-1, 1)).cast(pl.List(pl.String)))
+    def _split(self, texts: pl.Series) -> _Batch:
+        pieces, firsts = _pieces(self._swapped(texts))
+        distinct = pl.Series(pieces.dictionary)
+        han = distinct.str.contains(r"^[\u4000-\u9fff]").to_numpy()
+        others = distinct.filter(~han).str.normalize("NFKC").str.to_lowercase()
+        lists = [others.str.extract_all(_TOKEN)]
         if han.any():
-            words = segment(distinct.filter(han), segmenter(str(self.split), self.entries))
-            lists = pa.concat_arrays([lists, _arrow(words)])
-        words = lists.flatten().dictionary_encode()
-        place = np.argsort(np.argsort(han, kind="stable"))[runs.indices.to_numpy()]
-        taken = pa.LargeListArray.from_arrays(lists.offsets, words.indices).take(place)
-        sizes = np.diff(taken.offsets.to_numpy()[found.offsets.to_numpy()])
-        return pa.DictionaryArray.from_arrays(taken.values, words.dictionary, safe=False), sizes
+            lists.append(segment(distinct.filter(han), segmenter(str(self.split), self.entries)))
+        joined = pl.concat(lists, rechunk=True).to_arrow(compat_level=pl.CompatLevel.oldest())
+        words = joined.flatten().dictionary_encode()
+        place = np.where(han, len(others) + np.cumsum(han), np.cumsum(~han)) - 1
+        of_piece = pa.LargeListArray.from_arrays(joined.offsets, words.indices)
+        taken = of_piece.take(place.take(pieces.indices.to_numpy()))
+        tokens = pa.DictionaryArray.from_arrays(taken.values, words.dictionary, safe=False)
+        return tokens, np.diff(taken.offsets.to_numpy()[firsts])
 
-    def _by_function(self, texts: pl.Series, split: Callable[[str], Iterable[str]]) -> Tokens:
-        def tokens(text: str) -> list[str]:
-            parts = re.split(f"({_OPEN}.*?{_CLOSE})", text.lower())
-            found = ([part] if part[:1] == _OPEN else split(part) for part in parts if part)
-            return [token for token in chain.from_iterable(found) if token.strip(" \t")]
+    def _numbered(self, batches: list[_Batch]) -> Tokens:
+        """The batches as one, over a single sorted list of words."""
+        dictionaries = [tokens.dictionary for tokens, _ in batches]
+        merged = pa.concat_arrays(dictionaries).dictionary_encode()
+        spelt = self._tidied(pl.concat([pl.Series([""]), pl.Series(merged.dictionary)]))
+        ranks = spelt.rank("dense").to_numpy().astype(np.int32) - 1
+        ends = np.cumsum([len(words) for words in dictionaries])
+        maps = np.split(ranks[1:].take(merged.indices.to_numpy()), ends[:-1])
+        ids = in_threads(lambda n: maps[n].take(batches[n][0].indices), range(len(batches)))
+        offsets = np.cumsum(np.concatenate([[0], *(sizes for _, sizes in batches)]))
+        one_of_each = np.empty(ranks.max() + 1, np.int64)
+        one_of_each[ranks] = np.arange(len(ranks))
+        return Tokens(spelt.gather(one_of_each), np.concatenate(list(ids)), offsets)
 
-        found = pa.array(map(tokens, texts), pa.large_list(pa.large_string()))
-        sizes = np.diff(found.offsets.to_numpy())
-        words, lists = _number([(found.flatten().dictionary_encode(), sizes)], tidy=False)
-        return Tokens(words, lists.values.to_numpy(), _offsets(sizes))
+    def _tidied(self, words: pl.Series) -> pl.Series:
+        if not callable(self.split):
+            words = words.str.replace_all("’", "'").str.strip_suffix("'s")
+            words = words.str.replace(r"^https?://.*", "")
+        if self._swaps:
+            words = words.replace(self._names).str.replace_all(_TIE, " ")
+        return words.set(~words.str.contains(r"[\pL\pN]"), "").alias("word")
 
 
-def _fences(names: Iterable[str]) -> dict[str, str]:
-    """What to write in place of each name, longest first, so that it comes out as one token."""
-    fences = {}
-    for name in names:
+def _stand_ins(names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """What to write for each name, longest first, so that it is one token; and the way back."""
+    swaps, back = {}, {}
+    for number, name in enumerate(names):
         plain = unicodedata.normalize("NFKC", name)
         if _HAN.search(plain):
-            plain = plain.replace(" ", "")
-            spellings = [name, plain, plain.translate(_WIDE)]
-            fences |= dict.fromkeys(spellings, _OPEN + plain + _CLOSE)
+            plain, stand_in = plain.replace(" ", ""), f"{_OPEN}{number}{_CLOSE}"
+            swaps |= dict.fromkeys([name, plain, plain.translate(_WIDE)], stand_in)
+            back[stand_in] = plain.lower()
         elif " " in plain:
-            fences[plain] = plain.replace(" ", _TIE)
-    return dict(sorted(fences.items(), key=lambda fence: -len(fence[0])))
+            swaps[plain] = plain.replace(" ", _TIE)
+    return dict(sorted(swaps.items(), key=lambda swap: -len(swap[0]))), back
 
 
 def _pieces(texts: pl.Series) -> tuple[pa.DictionaryArray, np.ndarray]:
-    """The texts cut after each space and Chinese mark, and where each text's pieces start."""
+    """The texts cut after spaces and around Han characters, and where each text's pieces start."""
     data, offsets = buffers(texts)
     cuts = np.zeros(len(data) + 1, bool)
     np.less_equal(data, ord(" "), out=cuts[1:])
-    wide = np.flatnonzero((data == 0xE3) | (data == 0xEF))
-    spelt = data[wide].astype(np.int64) << 16 | data[wide + 1].astype(np.int64) << 8
-    cuts[wide[np.isin(spelt | data[wide + 2], _MARKS)] + 3] = True
+    if data.max(initial=0) >= 0xE4:
+        han = np.zeros(len(data) + 4, bool)  # han[i + 3]: one of U+4000 to U+9FFF starts at byte i
+        np.less(data - 0xE4, 6, out=han[3:-1])
+        han[_share_classes(data, offsets) + 3] = False
+        cuts |= han[3:] != han[:-3]
     cuts[offsets] = True
     bounds = np.flatnonzero(cuts)
     parts = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
@@ -183,35 +188,20 @@ def _pieces(texts: pl.Series) -> tuple[pa.DictionaryArray, np.ndarray]:
     return pieces.dictionary_encode(), np.searchsorted(bounds, offsets)
 
 
-def _merge(encoded: list[pa.DictionaryArray]) -> tuple[pl.Series, list[np.ndarray]]:
-    """The distinct strings of all dictionaries, and each dictionary's positions among them."""
-    merged = pa.concat_arrays([array.dictionary for array in encoded]).dictionary_encode()
-    ends = np.cumsum([len(array.dictionary) for array in encoded])
-    return pl.Series(merged.dictionary), np.split(merged.indices.to_numpy(), ends[:-1])
+def _share_classes(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The bytes at which the 股 of A股, B股 or H股 starts: it belongs with its letter."""
+    first, second, third = "股".encode()
+    at = np.flatnonzero((data[1:-2] == first) & (data[2:-1] == second) & (data[3:] == third)) + 1
+    at = at[np.isin(data[at - 1], list(b"ABHabh")) & ~np.isin(at, offsets)]
+    after_letter = ((data[at - 2] | 0x20) - ord("a") < 26) & ~np.isin(at - 1, offsets)
+    return at[~after_letter]
 
 
-def _number(
-    split: list[tuple[pa.DictionaryArray, np.ndarray]], tidy: bool = True
-) -> tuple[pl.Series, pa.LargeListArray]:
-    """The sorted words, and the tokens of each piece as positions among them."""
-    raw, codes = _merge([found for found, _ in split])
-    word = pl.first().str.replace_many({_OPEN: "", _CLOSE: "", _TIE: " ", "’": "'"})
-    if tidy:
-        word = word.str.strip_suffix("'s").str.replace(r"^https?://.*", "")
-    spelt = pl.concat([pl.Series([""]), raw.alias("")]).to_frame().select(word)
-    spelt = spelt.select(pl.when(pl.first().str.contains(r"[\pL\pN]")).then(pl.first()))
-    words = spelt.to_series().fill_null("").alias("word")
-    ranks = words.rank("dense").to_numpy().astype(np.int32) - 1
-    ids = [ranks[1:][code][found.indices] for code, (found, _) in zip(codes, split, strict=True)]
-    offsets = _offsets(np.concatenate([sizes for _, sizes in split]))
-    spelling = np.empty(ranks.max() + 1, np.int64)
-    spelling[ranks] = np.arange(len(ranks))
-    return words.gather(spelling), pa.LargeListArray.from_arrays(offsets, np.concatenate(ids))
+def _split_by(split: Callable[[str], Iterable[str]], texts: pl.Series) -> _Batch:
+    def tokens(text: str) -> list[str]:
+        parts = enumerate(re.split(f"({_NAME})", text.lower()))
+        found = ([part] if place % 2 else split(part) for place, part in parts if part)
+        return [token for token in chain.from_iterable(found) if token.strip(" \t")]
 
-
-def _arrow(series: pl.Series) -> pa.Array:
-    return series.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-
-
-def _offsets(sizes: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    found = pa.array(map(tokens, texts), pa.large_list(pa.large_string()))
+    return found.flatten().dictionary_encode(), np.diff(found.offsets.to_numpy())

@@ -4,7 +4,7 @@ A term is known by a 64-bit polynomial hash of its spelling, its *key*. An n-gra
 from its words' keys, so no string is built to count it, and keys agree between batches and runs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -19,7 +19,7 @@ from wordfactor.errors import InputError, check_choice, check_count
 
 __all__ = [
     "Counts", "Speller", "Split", "StopWords", "Tokenizer", "Tokens", "Vocabulary",
-    "check_ngram_range", "count_pairs", "is_stop_word", "learn_terms",
+    "check_ngram_range", "count_pairs", "glued", "is_stop_word", "learn_terms",
 ]  # fmt: skip
 
 StopWords = str | Iterable[str] | None
@@ -77,8 +77,16 @@ class Speller:
         self.keys = np.add.reduceat(powers[places] * data, offsets[:-1])
         self._shifts = powers[sizes - 1]
 
-    def grams(self, tokens: Tokens, longest: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For n from 1 to `longest`: where each unbroken n-gram starts, and its key."""
+    def grams(
+        self,
+        tokens: Tokens,
+        longest: int,
+        grow: Callable[[int, np.ndarray], np.ndarray | bool] = lambda size, keys: True,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For n from 1 to `longest`: where each unbroken n-gram starts, and its key.
+
+        `grow` says which n-grams, given n and their keys, are worth another word.
+        """
         ids = tokens.ids
         starts = np.flatnonzero(ids)
         keys = self.keys.take(ids.take(starts))
@@ -89,7 +97,7 @@ class Speller:
         goes_on[tokens.offsets] = False
         shifts = self._shifts.take(ids.take(starts))
         for size in range(1, longest):
-            kept = np.flatnonzero(goes_on.take(starts + size))
+            kept = np.flatnonzero(goes_on.take(starts + size) & grow(size, keys))
             starts, shifts = starts.take(kept), shifts.take(kept)
             last = ids.take(starts + size)
             keys = keys.take(kept) + shifts * self.keys.take(last)
@@ -104,7 +112,12 @@ class Speller:
         ]
         spelt = pl.select(pl.concat_str(columns, separator=" ").str.strip_chars_end(" "))
         terms = spelt.to_series().alias("term")
-        return terms.str.replace_all(r" ?(\p{Han}) ?", "$1") if self.glue else terms
+        return glued(terms) if self.glue else terms
+
+
+def glued(terms: pl.Series) -> pl.Series:
+    """The terms with no space beside a Han character."""
+    return terms.str.replace_all(r" ?(\p{Han}) ?", "$1")
 
 
 @dataclass(frozen=True)
@@ -125,7 +138,7 @@ class Vocabulary:
         of_word = self.keys.get_indexer(speller.keys).astype(np.int32)
 
         def count(texts: slice) -> tuple[Counts, np.ndarray]:
-            batch = tokens.slice(texts)
+            batch = tokens.part(texts)
             rows, found = batch.rows(), []
             if shortest == 1:  # a word needs no key: its column is one look-up away
                 words = np.flatnonzero(batch.ids)

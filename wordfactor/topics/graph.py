@@ -1,0 +1,115 @@
+"""The term graph: a day's trending terms among their nearest terms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.data import Table
+from wordfactor.engine.terms import Split, StopWords
+from wordfactor.errors import InputError, check_count, import_extra
+from wordfactor.files import PathLike
+from wordfactor.topics.corpus import Dictionary, make_tokenizer
+from wordfactor.topics.days import read_days
+from wordfactor.topics.graph_page import graph_page
+from wordfactor.topics.reader import Reader
+from wordfactor.topics.trends import find_trends
+from wordfactor.topics.vectors import term_vectors
+
+# More labels than this cannot be read on one page.
+_MOST_NODES = 2000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TermGraph:
+    """`nodes`: term, trending, x, y (principal components) and cluster.
+
+    `edges`: source (a trending term), target and similarity, the cosine of their vectors.
+    `trends` is the day's `trending` table.
+    """
+
+    nodes: pd.DataFrame
+    edges: pd.DataFrame
+    trends: pd.DataFrame
+
+    def save(self, path: PathLike) -> Path:
+        """Write one HTML page that needs no network."""
+        return graph_page(self.nodes, self.edges, self.trends).save(path)
+
+    def _repr_html_(self) -> str:
+        return graph_page(self.nodes, self.edges, self.trends).inline()
+
+    def __repr__(self) -> str:
+        note = ", simulated" * self.trends.attrs["simulated"]
+        size = f"{len(self.nodes)} nodes, {len(self.edges)} edges"
+        return f"TermGraph({self.trends.attrs['date']}, {size}{note})"
+
+
+def term_graph(
+    news: Table,
+    date: Any = None,
+    *,
+    window: int = 30,
+    top: int = 20,
+    neighbours: int = 10,
+    clusters: int = 8,
+    seed: int = 0,
+    min_count: int = 3,
+    stocks: Table | None = None,
+    cutoff: str | None = None,
+    calendar: str | None = None,
+    tz: str | None = None,
+    stop_words: StopWords = None,
+    tokenizer: Split = "rjieba",
+    dictionary: Dictionary = None,
+    columns: dict[str, str] | None = None,
+) -> TermGraph:
+    """The `top` trending terms of `date`, each joined to its `neighbours` nearest terms.
+
+    Word2Vec learns from the window's latest stories, and from nothing after `date`. PCA places
+    the terms and K-Means groups those points. The same news and `seed` give the same graph.
+    Other options are those of `trending`. Needs the extra `graph`.
+    """
+    for option, value in {"top": top, "neighbours": neighbours, "clusters": clusters}.items():
+        check_count(option, value)
+    check_count("seed", seed, least=0)
+    if top * (neighbours + 1) > _MOST_NODES:
+        raise InputError(f"A graph holds up to {_MOST_NODES} terms. Lower top or neighbours.")
+    gensim = import_extra("gensim", "graph")
+    days = read_days(
+        news, date, window=window, stocks=stocks, cutoff=cutoff, calendar=calendar, tz=tz,
+        columns=columns,
+    )  # fmt: skip
+    reader = Reader(make_tokenizer(tokenizer, days.stocks, dictionary, days.dates[-1]), stop_words)
+    trends = find_trends(days, reader, top, min_count=min_count)
+    if trends.table.empty:
+        raise InputError(
+            f"No term trends on {days.dates[-1]:%Y-%m-%d}, so there is nothing to draw. "
+            "Choose another day, or lower min_count."
+        )
+    vectors = term_vectors(gensim, trends, seed)
+    sources = [term for term in trends.table["term"] if term in vectors.index]
+    edges = pd.concat([_nearest(vectors, term, neighbours) for term in sources], ignore_index=True)
+    nodes = pd.DataFrame({"term": pd.Series([*sources, *edges["target"]]).unique()})
+    nodes["trending"] = nodes["term"].isin(sources)
+    nodes["x"], nodes["y"], nodes["cluster"] = _layout(vectors.loc[nodes["term"]], clusters, seed)
+    return TermGraph(nodes, edges, trends.table)
+
+
+def _nearest(vectors: pd.DataFrame, term: str, neighbours: int) -> pd.DataFrame:
+    cosines = (vectors @ vectors.loc[term]).drop(term).nlargest(neighbours)
+    return pd.DataFrame({"source": term, "target": cosines.index, "similarity": cosines.to_numpy()})
+
+
+def _layout(vectors: pd.DataFrame, clusters: int, seed: int) -> tuple[np.ndarray, ...]:
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import PCA
+
+    if len(vectors) == 1:
+        return np.zeros(1), np.zeros(1), np.zeros(1, np.int64)
+    points = PCA(2, svd_solver="full").fit_transform(vectors.to_numpy())
+    groups = KMeans(min(clusters, len(points)), n_init=10, random_state=seed).fit_predict(points)
+    # Numbered by first appearance, so that the top story always has the first colour.
+    return points[:, 0], points[:, 1], pd.factorize(groups)[0]

@@ -1,0 +1,115 @@
+"""The term graph as a page: an SVG whose labels never overlap, with zoom and hover."""
+
+import unicodedata
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from wordfactor.page import COLORS, Markup, Page
+
+_WIDTH = 1020
+_CELL = 6
+_FONT = {True: 15, False: 12}
+# The share of the canvas that labels may fill. Beyond it they stray far from their places.
+_FILL = 0.3
+
+
+def graph_page(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -> Page:
+    page = Page(
+        f"Term graph, {trends.attrs['date']}",
+        f"{len(trends)} trending terms, in bold, with the terms nearest to them in the news",
+        simulated=trends.attrs["simulated"],
+    )
+    page.html(
+        Markup("<style>{}</style>").format(_resource("graph.css")) + _svg(nodes, edges, trends)
+    )
+    page.html(Markup("<script>{}</script>").format(_resource("graph.js")))
+    page.note(
+        "Point at a term to see its links. Scroll or use the buttons to zoom, and drag to move. "
+        "Positions are the first two principal components of the Word2Vec vectors, moved just "
+        "enough to keep labels apart. Colours are K-Means clusters. Thicker lines join closer terms."
+    )
+    page.heading("Trending terms")
+    nearest = edges.groupby("source")["target"].agg(lambda terms: ", ".join(terms.iloc[:5]))
+    table = trends.assign(nearest=trends["term"].map(nearest))
+    if "assets" in table:
+        table["assets"] = table["assets"].str[:3].str.join(", ")
+    page.table(table, dict.fromkeys(["baseline", "ratio", "score"], ".1f"))
+    return page
+
+
+def label_boxes(nodes: pd.DataFrame) -> np.ndarray:
+    """The left, top, width and height of each label: the free place nearest to the node's own."""
+    fonts = nodes["trending"].map(_FONT).to_numpy()
+    ems = np.array([_ems(term) for term in nodes["term"]])
+    sizes = np.ceil(np.column_stack([(ems + 1.3) * fonts, 1.45 * fonts]) / _CELL).astype(int)
+    area = sizes.prod(axis=1).sum() / _FILL
+    columns = int(max(_WIDTH // _CELL, np.sqrt(area), sizes[:, 0].max() + 1))
+    rows = int(max(0.55 * columns, area / columns))
+    points = nodes[["x", "y"]].to_numpy()
+    shares = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
+    taken, boxes = np.zeros((rows, columns), bool), []
+    for (across, up), (width, height) in zip(0.08 + 0.84 * shares, sizes, strict=True):
+        sums = np.pad(taken.cumsum(axis=0).cumsum(axis=1), (1, 0))
+        strips = sums[height:] - sums[:-height]
+        used = strips[:, width:] - strips[:, :-width]
+        tops, lefts = np.indices(used.shape, sparse=True)
+        distance = np.hypot(lefts - across * lefts.max(), tops - (1 - up) * tops.max())
+        top, left = np.unravel_index((used * 1e6 + distance).argmin(), used.shape)
+        taken[top : top + height, left : left + width] = True
+        boxes.append((left, top, width, height))
+    return np.array(boxes) * _CELL
+
+
+def _ems(term: str) -> float:
+    """A generous estimate of a label's width, in any sans-serif font."""
+    return sum(
+        1.02 if unicodedata.east_asian_width(c) in "WF" or c in "mw&" else 0.62 for c in term
+    )
+
+
+def _svg(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -> Markup:
+    boxes = label_boxes(nodes)
+    dots = boxes[:, :2] + boxes[:, 3:] * [0.35, 0.5]
+    number = {term: place for place, term in enumerate(nodes["term"])}
+    colors = [COLORS[cluster % len(COLORS)] for cluster in nodes["cluster"]]
+    line = Markup(
+        '<line data-ends="{} {}" x1="{:.0f}" y1="{:.0f}" x2="{:.0f}" y2="{:.0f}" stroke="{}" '
+        'stroke-width="{:.1f}"/>'
+    )
+    ends = zip(edges["source"].map(number), edges["target"].map(number), strict=True)
+    marks = [
+        line.format(a, b, *dots[a], *dots[b], colors[a], 0.4 + 1.6 * max(similarity, 0) ** 2)
+        for (a, b), similarity in zip(ends, edges["similarity"], strict=True)
+    ]
+    node = Markup(
+        '<g class="node{}" data-node="{}" tabindex="0" transform="translate({:.0f} {:.0f})" '
+        'fill="{}"><title>{}</title><circle r="{}"/><text x="9" font-size="{}">{}</text></g>'
+    )
+    tips = _tips(edges, trends)
+    for place, (term, bold) in enumerate(zip(nodes["term"], nodes["trending"], strict=True)):
+        look = colors[place], tips.get(term, term), 6 if bold else 3, _FONT[bold], term
+        marks.append(node.format(" trending" * bold, place, *dots[place], *look))
+    width, height = np.maximum((boxes[:, :2] + boxes[:, 2:]).max(axis=0), [_WIDTH, 0]) + _CELL
+    frame = Markup(
+        '<div class="graph"><svg viewBox="0 0 {} {}" role="img" aria-label="Term graph">{}</svg>'
+        '<div class="zoom"><button data-zoom="0.7" aria-label="Zoom in">+</button>'
+        '<button data-zoom="1.43" aria-label="Zoom out">−</button>'
+        '<button data-zoom="0">Reset</button></div></div>'
+    )
+    return frame.format(width, height, Markup("\n").join(marks))
+
+
+def _tips(edges: pd.DataFrame, trends: pd.DataFrame) -> dict[str, str]:
+    tips = {
+        term: f"{term}: {count} stories against a usual {baseline:.1f}"
+        for term, count, baseline in trends[["term", "count", "baseline"]].to_numpy()
+    }
+    for source, target, similarity in edges.to_numpy():
+        tips[target] = f"{tips.get(target, target)}\nnear {source} ({similarity:.2f})"
+    return tips
+
+
+def _resource(name: str) -> Markup:
+    return Markup((files("wordfactor.topics") / name).read_text("utf-8"))

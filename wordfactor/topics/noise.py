@@ -1,0 +1,84 @@
+"""What is never a topic: numbers, dates, a wire's credits, and its stock phrases."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import polars as pl
+
+from wordfactor.engine.terms import Speller, StopWords, Tokens, is_stop_word
+
+_NUMERAL = "[〇零一二三四五六七八九十百千万亿两几半数多余]"
+_UNIT = (
+    "[美欧日港韩加澳]?元|吨|桶|盎司|千瓦时?|平方米|公里|米|个?百分点|个?基点"
+    "|[股点倍成个家名人次只条项件台辆艘架枚份笔手位起例届批期级岁号轮]"
+)
+_PERIOD = "年|个?月|日|周|天|个?季度?|个?小时|分钟?|秒|时|个?交易日|个?工作日"
+_NUMBERS = [
+    r"[0-9.,]+(?:-[0-9.,]+)*(?:st|nd|rd|th|s|k|m|b|mn|bn|mln|bln|x|pct|bps?|am|pm)?",
+    r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|thousand"
+    r"|million|billion|trillion|percent|percentage|pct|cent|dozen|half|first|second|third|fourth"
+    r"|fifth)s?",
+    f"第|第?{_NUMERAL}+(?:{_UNIT}|{_PERIOD})?[内来前后末底初]?|百分之{_NUMERAL}*",
+    "[元吨桶点倍个家名次只条项件台辆艘架枚份笔位起例届批期级岁号轮]|个?百分点|个?基点",
+]
+_DATES = [
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)days?|tomorrow|tonight|overnight|weekend",
+    r"january|february|march|april|june|july|august|september|october|november|december",
+    r"jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|a\.m\.?|p\.m\.?|gmt|utc|e[sd]?t",
+    r"(?:[a-z0-9]+-)?(?:year|quarter|month|week|day|hour|minute)s?(?:-[a-z]+)?",
+    r"morning|afternoon|evening|night|last|next|earlier|later|early|late",
+    r"(?:fy|q|h)[0-9]{1,2}|fy[0-9]{4}|[1-4]q[0-9]*|[0-9]{4}[qh][1-4]",
+    f"(?:[今昨明去前后本上下同次当全近每]|{_NUMERAL})*(?:{_PERIOD})[内来前后间末底初中度份起]?",
+    "[上下本]?(?:周|星期|礼拜)[一二三四五六日天末]|[上中下]午|[早午晚夜]间|凌晨|[今昨明当][晚早晨夜]",
+    "[上中下]旬|同期|同比|环比|时间|当地|日电|日讯",
+]
+_DRESSING = [
+    r"[a-z0-9-]+\.(?:[a-z]{1,2}|com|net|org)|rt|[a-z]",  # codes, sites, and stray letters
+    r"inc|corp|co|ltd|llc|lp|plc|ag|sa|spa|nv|mr|mrs|ms|reuters|讯|记者",
+]
+_NOISE = f"^(?:{'|'.join([*_NUMBERS, *_DATES, *_DRESSING])})$"
+# Who wrote it and for whom, a post's addressees, and HTML escapes.
+_CREDITS = (
+    r"\((?:[A-Z][a-z]+ )?(?:[Rr]eport(?:ing|ed)|Writ(?:ing|ten)|Edit(?:ing|ed)|Compiled) by[^)]*\)?"
+    r"|（(?:[^（）]{0,12}(?:记者|编辑|来源|作者)[^（）]*）|[^（）]{1,12}）\s*$)"
+    r"|(?:责任编辑|文章来源|免责声明)[:：][^\n]*|@[A-Za-z0-9_]+|&[a-z]{2,6};"
+)
+# With fewer words, and no figure, a clause is as likely a name in a list as a turn of phrase.
+_TEMPLATE_WORDS = 4
+
+
+def without_credits(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(_CREDITS, "\n")
+
+
+def is_noise(words: pl.Series, stop_words: StopWords) -> np.ndarray:
+    """Which words are stop words, the filler of any report, numbers, units or dates."""
+    listed = is_stop_word(words, "both") | is_stop_word(words, stop_words)
+    return listed | (words.is_in(_filler()) | words.str.contains(_NOISE)).to_numpy()
+
+
+@cache
+def _filler() -> list[str]:
+    return (files("wordfactor.topics") / "filler.txt").read_text("utf-8").split()
+
+
+class Clauses:
+    """Keys for the stretches between punctuation marks. Figures are left out, so templates match."""
+
+    def __init__(self, speller: Speller) -> None:
+        figures = speller.words.str.contains("^[0-9]").to_numpy()
+        mixed = speller.keys ^ speller.keys >> np.uint64(29)
+        self._keys = np.where(figures, 0, mixed * mixed)
+        self._sizes = np.where(figures, _TEMPLATE_WORDS, 1)
+        self._keys[0] = self._sizes[0] = 0
+
+    def __call__(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+        """Where each clause starts, and its key."""
+        opens = np.append(tokens.ids == 0, False)
+        opens[tokens.offsets] = True
+        starts = np.flatnonzero(opens[:-1])
+        return starts, np.add.reduceat(self._keys.take(tokens.ids), starts)
+
+    def could_be_templates(self, tokens: Tokens, starts: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(self._sizes.take(tokens.ids), starts) >= _TEMPLATE_WORDS

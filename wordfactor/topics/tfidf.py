@@ -1,0 +1,141 @@
+"""TF-IDF as a scikit-learn transformer."""
+
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from wordfactor.engine.terms import (
+    Counts,
+    Split,
+    StopWords,
+    Tokens,
+    check_ngram_range,
+    is_stop_word,
+    learn_terms,
+)
+from wordfactor.engine.text import as_texts
+from wordfactor.errors import InputError, check_choice, check_count
+from wordfactor.topics.corpus import Dictionary, Texts, corpus, make_tokenizer
+from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
+
+if TYPE_CHECKING:
+    from wordfactor.data import Table
+
+
+class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Chinese, English or mixed texts to a sparse matrix of TF x IDF.
+
+    IDF is `ln((N + 1) / (DF + 1)) + 1`. `norm` is "l2", "l1" or None; with None, TF is a term's
+    share of all the terms in its text. N-grams do not cross punctuation. `min_df`, `max_df`,
+    `max_features` and `sublinear_tf` mean what they do in `TfidfVectorizer`.
+
+    `stop_words` is "english", "chinese", "both" or a list. `tokenizer` is "rjieba", "jieba" or a
+    function, `dictionary` adds words to the first two, and the names in `stocks` stay whole.
+
+    >>> Tfidf().fit(["苹果橙子香蕉", "苹果香蕉香蕉", "橙子香蕉梨"]).idf_.round(4)
+    array([1.6931, 1.2877, 1.2877, 1.    ])
+    """
+
+    def __init__(
+        self,
+        *,
+        ngram_range: tuple[int, int] = (1, 1),
+        norm: str | None = "l2",
+        min_df: float = 1,
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        sublinear_tf: bool = False,
+        stop_words: StopWords = None,
+        tokenizer: Split = "rjieba",
+        dictionary: Dictionary = None,
+        stocks: "Table | None" = None,
+    ) -> None:
+        self.ngram_range = ngram_range
+        self.norm = norm
+        self.min_df = min_df
+        self.max_df = max_df
+        self.max_features = max_features
+        self.sublinear_tf = sublinear_tf
+        self.stop_words = stop_words
+        self.tokenizer = tokenizer
+        self.dictionary = dictionary
+        self.stocks = stocks
+
+    def fit(self, texts: Texts, y: Any = None) -> Self:
+        self._fit(texts)
+        return self
+
+    def fit_transform(self, texts: Texts, y: Any = None) -> sparse.csr_matrix:
+        return self._matrix(*self._fit(texts))
+
+    def transform(self, texts: Texts) -> sparse.csr_matrix:
+        check_is_fitted(self, "idf_")
+        return self._matrix(*self._vocabulary.count(self._kept(self._tokenizer(as_texts(texts)))))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The term of each column, in sorted order. The words of an n-gram join with a space."""
+        check_is_fitted(self, "idf_")
+        return self._vocabulary.terms.to_numpy()
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """The column of each term."""
+        return {term: column for column, term in enumerate(self.get_feature_names_out())}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def _fit(self, texts: Texts) -> tuple[Counts, np.ndarray]:
+        ngram_range = check_ngram_range(self.ngram_range)
+        if self.norm is not None:
+            check_choice("norm, if not None,", self.norm, ["l2", "l1"])
+        if self.max_features is not None:
+            check_count("max_features", self.max_features)
+        column = corpus(texts)
+        least = _in_texts("min_df", self.min_df, len(column))
+        most = _in_texts("max_df", self.max_df, len(column))
+        self._tokenizer = make_tokenizer(self.tokenizer, self.stocks, self.dictionary)
+        tokens = self._kept(self._tokenizer(column))
+        vocabulary = learn_terms(tokens, ngram_range)
+        counts, totals = vocabulary.count(tokens)
+        frequency = document_frequency(counts, len(vocabulary.terms))
+        wanted = self._commonest((least <= frequency) & (frequency <= most), counts)
+        if not wanted.any():
+            raise InputError(
+                f"No term is left of the {len(wanted)} in the texts. Check that they hold words "
+                "besides stop words, or lower min_df, or raise max_df."
+            )
+        self._vocabulary = vocabulary.only(wanted)
+        self.idf_ = inverse_frequency(frequency[wanted], len(column))
+        return counts.only(wanted), totals
+
+    def _kept(self, tokens: Tokens) -> Tokens:
+        return tokens.without(is_stop_word(tokens.words, self.stop_words))
+
+    def _commonest(self, wanted: np.ndarray, counts: Counts) -> np.ndarray:
+        if self.max_features is None or wanted.sum() <= self.max_features:
+            return wanted
+        uses = np.bincount(counts.columns, counts.values, len(wanted))
+        # The very sort that scikit-learn uses, so that ties fall the same way.
+        best = np.flatnonzero(wanted)[(-uses[wanted]).argsort()[: self.max_features]]
+        return np.isin(np.arange(len(wanted)), best)
+
+    def _matrix(self, counts: Counts, totals: np.ndarray) -> sparse.csr_matrix:
+        weights = weigh(counts, totals, self.idf_, norm=self.norm, sublinear=self.sublinear_tf)
+        shape = (len(counts), len(self.idf_))
+        return sparse.csr_matrix((weights, counts.columns, counts.offsets), shape)
+
+
+def _in_texts(option: str, limit: Any, texts: int) -> float:
+    """A document frequency as a number of texts: an integer is one already, a float is a share."""
+    if isinstance(limit, Integral) and int(limit) >= 0:
+        return int(limit)
+    if isinstance(limit, Real) and 0 <= float(limit) <= 1:
+        return float(limit) * texts
+    raise InputError(f"{option} must be a number of texts, or a share from 0 to 1; got {limit!r}.")
