@@ -15,6 +15,7 @@ import pandas as pd
 
 import wordfactor as wf
 from benchmarks.common import data_path, print_table, timed
+from wordfactor.data.bars import load_bars
 from wordfactor.market import Clock
 from wordfactor.trading import SpikeStrategy, news_feeds
 
@@ -167,8 +168,10 @@ def market():
     with tempfile.TemporaryDirectory() as folder:
         page, _ = timed(lambda: result.save(Path(folder, "backtest.html")), repeat=1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # kilobytes on Linux
-    row = ["5,000 x 1,250", len(result.trades), seconds, page, f"{peak:.1f}"]
-    print_table(["Assets x days", "Fills", "`backtest`, s", "`save`, s", "Peak GB"], [row])
+    grids, _ = timed(lambda: load_bars(prices, None, factor.columns, clock=Clock("XSHG")).can_buy)
+    row = ["5,000 x 1,250", len(result.trades), seconds, page, f"{peak:.1f}", grids]
+    header = ["Assets x days", "Fills", "`backtest`, s", "`save`, s", "Peak GB"]
+    print_table([*header, "Price table to tradable entries, s"], [row])
 
 
 def real():
