@@ -21,27 +21,30 @@ from wordfactor.sentiment import builtin
 # What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
 WORTH = {
     "stockemotions": 1,
-    "spy": 0.15,
+    "spy": 0.1,
     "tfns": 1,
     "finfe": 0.5,
     "wind": 2,
     "cfsc": 1,
-    "phrases": 0.5,
+    "phrases": 0.7,
+    "names": 1,
 }
 CUE_SCALE = 4  # cues are few and trusted, so they are penalised less than n-grams
 NEUTRAL_WORTH = 0.5
-C = 1.0
+C = 3.0
 
 
 def training_rows():
-    sets = {name: getattr(tone_data, name)()[0] for name in WORTH if name != "phrases"}
+    made = ("phrases", "names")
+    sets = {name: getattr(tone_data, name)()[0] for name in WORTH if name not in made}
     sets["phrases"] = phrases()
-    # Names are taken out, so that the weights cannot learn how one company fared.
+    # Names are taken out or taught as neutral, so that no weight learns how a company fared.
     wind = sets["wind"]
     unnamed = [
         text.replace(name, "") for text, name in zip(wind["text"], wind["name"], strict=True)
     ]
     sets["wind"] = wind.assign(text=unnamed)
+    sets["names"] = pd.DataFrame({"text": tone_data.listed_names(), "label": 0})
     sets["cfsc"] = tone_data.entity_passages(sets["cfsc"])
     rows = pd.concat([table[["text", "label"]].assign(set=name) for name, table in sets.items()])
     repeats = rows.groupby(["set", "text"])["label"].transform("size").to_numpy()
@@ -86,7 +89,7 @@ def _logistic(matrix, scale, target, worth):
     scale = np.where(
         scale[columns] > 1, scale[columns], np.sqrt(np.abs(shares[0] - shares[1]) + 0.1)
     )
-    model = LogisticRegression(C=C, fit_intercept=False, solver="liblinear", tol=1e-3)
+    model = LogisticRegression(C=C, fit_intercept=False, solver="newton-cg", tol=1e-6)
     model.fit(matrix[:, columns] @ sparse.diags(scale), target, sample_weight=worth)
     weights = np.zeros(matrix.shape[1])
     weights[columns] = model.coef_[0] * scale

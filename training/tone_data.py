@@ -48,11 +48,14 @@ def cfsc():
     return _one_in(5, rows.assign(label=polarity(rows["polarity"])))
 
 
+def listed_names():
+    return pl.read_csv(data_path("flash_2026", "stocks.csv"))["name"].to_list()
+
+
 def entity_hits(table):
     """Articles and hits for `tone_toward`. Asset 0 is a row's entity, and 1 any other company."""
-    listed = pl.read_csv(data_path("flash_2026", "stocks.csv"))["name"].to_list()
     articles = pl.DataFrame({"title": "", "text": table["text"].to_list()})
-    others = articles["text"].str.extract_many(listed).to_list()
+    others = articles["text"].str.extract_many(listed_names()).to_list()
     hits = []
     for row, (text, name) in enumerate(zip(table["text"], table["name"], strict=True)):
         names = [name, *(other for other in others[row] if name not in other)]

@@ -27,17 +27,31 @@ NOTICES = {
 |total voting rights|will release its financial results next week|the market opens at {n}""",
 }
 OPENINGS = {
-    "zh": ["", "", "公司", "上半年", "一季度", "预计{n}年", "公告称，公司", "今日"],
+    "zh": [
+        "",
+        "",
+        "公司",
+        "上半年",
+        "一季度",
+        "预计{n}年",
+        "公告称，公司",
+        "今日",
+        "股东",
+        "产品",
+        "项目",
+        "股价",
+    ],
     "en": ["", "", "the company ", "quarterly ", "Q{n} ", "says ", "the firm's ", "full-year "],
 }
 CLOSINGS = {
-    "zh": ["", "", "", "{n}%", "{n}亿元", "。"],
+    "zh": ["", "", "", "{n}%", "{n}亿元", "。", "计划", "的公告"],
     "en": ["", "", "", " {n}%", " in the third quarter", " this year", " on Tuesday", "."],
 }
 BETWEEN = {
     "zh": ["", "", "同比", "大幅", "{n}亿元，同比", "进一步"],
     "en": [" ", " ", " has ", " to "],
 }
+JOINS = {"zh": ["，", "但", "，但"], "en": [" but ", ", but ", ", "]}
 NEGATORS = {
     "zh": ["不", "未", "没有", "并未", "不会", "不存在", "未能", "否认", "未出现", "并非"],
     "en": [
@@ -71,11 +85,13 @@ def _sentences(language, each, draw):
     for cue, kind in cues.lexicon().items():
         if cue.isascii() == (language == "en"):
             words[kind].append(cue)
-    polar = [(cue, 1) for cue in words[cues.BULLISH]]
-    polar += [(cue, -1) for cue in words[cues.BEARISH] + words[cues.BAD]]
-    moves = [(cue, 1) for cue in words[cues.UP]] + [(cue, -1) for cue in words[cues.DOWN]]
-    nouns = [(cue, 1) for cue in words[cues.GOOD]]
-    nouns += [(cue, -1) for cue in words[cues.BAD] + words[cues.COST]]
+
+    def valued(values, *kinds):
+        return [(cue, int(values[kind])) for kind in kinds for cue in words[kind]]
+
+    polar = valued(cues.SIGN, cues.BULLISH, cues.BEARISH, cues.BAD, cues.SURGE, cues.PLUNGE)
+    moves = valued(cues.SIGN, cues.UP, cues.DOWN)
+    nouns = valued(cues.WORTH, cues.GOOD, cues.PROFIT, cues.COST, cues.BAD)
     notices = NOTICES[language].replace("\n", "").split("|")
     pick, space = draw.choice, " " * (language == "en")
 
@@ -86,14 +102,24 @@ def _sentences(language, each, draw):
     yield from ((cue, 0) for cue in words[cues.GOOD] + words[cues.ROUTINE] + notices)
     for _ in range(each):
         (cue, sign), (move, way), (noun, worth) = pick(polar), pick(moves), pick(nouns)
-        negator = pick(NEGATORS[language])
+        negator, between = pick(NEGATORS[language]), pick(BETWEEN[language])
+        good, profit, cost = (pick(words[kind]) for kind in (cues.GOOD, cues.PROFIT, cues.COST))
+        contrary = pick([other for other, its_way in moves if its_way != way])
+        mixed = good + between + contrary + pick(JOINS[language]) + profit + between + move
         yield framed(cue), sign
-        yield framed(noun + pick(BETWEEN[language]) + move), way * worth
+        yield framed(noun + between + move), way * worth
+        yield framed(negator + cue), -sign
         yield pick([
-            (framed(negator + cue), -sign),
             (framed(move + space + noun), way * worth),
             (framed(noun + space + negator + move), -way * worth),
+            (framed(pick([good, profit]) + space + negator + move), -way),
             (framed(pick(UNDOERS[language]).format(cue)), -sign),
-            (framed(negator + cue), -sign),
+        ])  # fmt: skip
+        yield pick([
+            (framed(mixed), way),
+            (framed(mixed), way),
+            (framed(cost + space + pick(words[cues.SURGE])), -1),
+            (framed(cost + space + pick(words[cues.PLUNGE])), 1),
+            (framed(negator + pick([good, profit])), -1),
         ])  # fmt: skip
         yield pick(OPENINGS[language][:3]) + pick(notices), 0

@@ -16,7 +16,7 @@ GRAM_BATCH_BYTES = 1 << 19
 
 _SILENT, _END, _SPACE, _DIGIT = 0, 1, ord(" "), ord("0")
 _MULTIPLIER = np.uint32(0x9E3779B1)
-_LETTERS = [(0x61, 0x7A), (0xDF, 0x52F)]  # folded Latin, Greek and Cyrillic
+_LETTERS = [(0x30, 0x39), (0x61, 0x7A), (0xDF, 0x52F)]  # digits, Latin, Greek and Cyrillic
 
 
 @dataclass(frozen=True)
@@ -39,20 +39,22 @@ class Symbols:
         return np.add.reduceat(values, self.ends - self.lengths)
 
 
-def characters(texts: pl.Series) -> Symbols:
-    """Characters in lower case and half width, with every number as one "0" and single spaces."""
+def characters(texts: pl.Series, *, numbers: bool = True) -> Symbols:
+    """Characters in lower case and half width. Without `numbers`, each number is read as "0"."""
     joined = texts.str.join(" ").item() + " " * bool(len(texts))
-    codes = _folding().take(np.frombuffer(joined.encode("utf-32-le"), "<u4"), mode="clip")
+    codes = _folding(numbers).take(np.frombuffer(joined.encode("utf-32-le"), "<u4"), mode="clip")
     codes[np.cumsum(texts.str.len_chars().to_numpy() + 1, dtype=np.int64) - 1] = _END
-    digit, space, keep = codes == _DIGIT, codes == _SPACE, codes != _SILENT
-    mark = (codes == ord(".")) | (codes == ord(","))
-    digit[1:-1] |= mark[1:-1] & digit[:-2] & digit[2:]
-    keep[1:] &= ~(digit[1:] & digit[:-1] | space[1:] & space[:-1])
+    space, keep = codes == _SPACE, codes != _SILENT
+    keep[1:] &= ~(space[1:] & space[:-1])
+    if not numbers:
+        digit, mark = codes == _DIGIT, (codes == ord(".")) | (codes == ord(","))
+        digit[1:-1] |= mark[1:-1] & digit[:-2] & digit[2:]
+        keep[1:] &= ~(digit[1:] & digit[:-1])
     return _closed(codes[keep])
 
 
 def words(text: Symbols) -> Symbols:
-    """Each run of letters as one symbol. A Chinese character, emoji or mark is a word by itself."""
+    """Each run of letters and digits as one symbol. Any other character is a word by itself."""
     codes = text.codes.copy()
     letter = np.logical_or.reduce([(codes >= low) & (codes <= high) for low, high in _LETTERS])
     inner = np.zeros_like(letter)
@@ -103,12 +105,13 @@ def _scramble(codes: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _folding() -> np.ndarray:
+def _folding(numbers: bool) -> np.ndarray:
     """What each code point is read as."""
     table = np.arange(0x20000, dtype=np.uint32)
     for low, high in [(0x41, 0x5A), (0xC0, 0xDE), (0x391, 0x3A9), (0x410, 0x42F)]:
         table[low : high + 1] += 0x20
-    table[0x30:0x3A] = _DIGIT
+    if not numbers:
+        table[0x30:0x3A] = _DIGIT
     table[[*range(0x20), *range(0x7F, 0xA1), *range(0x2000, 0x200B), 0x3000]] = _SPACE
     table[0xFF01:0xFF5F] = table[0x21:0x7F]
     # A full-width comma always ends a clause, so it must not pass for a thousands separator.

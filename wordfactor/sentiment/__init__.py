@@ -7,6 +7,7 @@ from typing import Any
 _HOME = {
     "tone": "builtin", "tone_toward": "toward", "load_scorer": "toward",
     "SentimentClassifier": "classifier", "read_labelled": "labelled", "evaluate": "evaluation",
+    "score_table": "scoring",
 }  # fmt: skip
 __all__ = sorted(_HOME)
 

@@ -49,7 +49,7 @@ def score(texts: pl.Series, weights: np.ndarray | None = None) -> np.ndarray:
 
 def read(texts: pl.Series) -> tuple[Symbols, list[np.ndarray]]:
     """The words, and at each the buckets of its 1, 2 and 3-gram and of its cue (0 for none)."""
-    text = words(characters(texts.str.replace_all(_UNREAD, " ")))
+    text = words(characters(texts.str.replace_all(_UNREAD, " "), numbers=False))
     cues = read_cues(text)
     verdicts = np.zeros(len(text.codes), np.uint32)
     verdicts[cues.start] = buckets(cues.hashes, BITS)

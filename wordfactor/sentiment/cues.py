@@ -1,6 +1,6 @@
 """What n-grams cannot learn from little data: negation, and that less of a bad thing is good.
 
-The cues of lexicon.txt are found in the text and combined by three rules. Each then stands for a
+The cues of lexicon.txt are found in the text and combined by four rules. Each then stands for a
 verdict such as "bearish, negated", whose weight is learnt like that of any n-gram.
 """
 
@@ -13,14 +13,18 @@ import polars as pl
 
 from wordfactor.engine.grams import Symbols, buckets, characters, extend, words
 
-KINDS = ["stop", "plain", "routine", "not", "undo", "good", "cost", "bad", "up", "down",
-         "bullish", "bearish"]  # fmt: skip
-STOP, PLAIN, ROUTINE, NOT, UNDO, GOOD, COST, BAD, UP, DOWN, BULLISH, BEARISH = range(len(KINDS))
-_SIGN = np.array([0, 0, 0, 0, 0, 0, 0, -1, 1, -1, 1, -1], np.int8)
-_WORTH = np.array([0, 0, 0, 0, 0, 1, -1, -1, 0, 0, 0, 0], np.int8)
+KINDS = ["stop", "but", "plain", "routine", "not", "undo", "good", "profit", "cost", "bad",
+         "up", "down", "surge", "plunge", "bullish", "bearish"]  # fmt: skip
+(STOP, BUT, PLAIN, ROUTINE, NOT, UNDO, GOOD, PROFIT, COST, BAD,
+ UP, DOWN, SURGE, PLUNGE, BULLISH, BEARISH) = range(len(KINDS))  # fmt: skip
+# By kind: a cue's sign when it stands alone, and whether more of it is good.
+SIGN, WORTH = np.zeros((2, len(KINDS)), np.int8)
+SIGN[[UP, SURGE, BULLISH]], SIGN[[DOWN, PLUNGE, BEARISH, BAD]] = 1, -1
+WORTH[[GOOD, PROFIT]], WORTH[[COST, BAD]] = 1, -1
 
 # How many words or Chinese characters may lie between two cues that combine.
 _SUBJECT_GAP, _OBJECT_GAP, _NEGATION_GAP = 10, 2, 5
+_FAR = 100  # stands for any wider gap, and for the one between two texts
 _LONGEST = 8  # words in a cue
 _FILTER_BITS = 18
 _SEED = np.uint32(0xC0E5C0E5)
@@ -33,7 +37,7 @@ class Cues:
     start: np.ndarray
     end: np.ndarray
     hashes: np.ndarray  # of the verdict, or 0 for a mere end of clause
-    turned: np.ndarray  # whether a rule reversed the cue's usual meaning
+    turned: np.ndarray  # whether a rule overrode the cue's usual meaning
 
     def turned_words(self) -> np.ndarray:
         start, end = self.start[self.turned, None], self.end[self.turned, None]
@@ -42,16 +46,18 @@ class Cues:
 
 def read_cues(text: Symbols) -> Cues:
     start, end, kind = _find(text)
-    gap = np.full(len(kind), np.iinfo(np.int32).max)  # from the cue before, in the same text
-    gap[1:] = start[1:] - end[:-1]
-    firsts = np.searchsorted(start, text.ends)
-    gap[firsts[firsts < len(gap)]] = np.iinfo(np.int32).max
-    kind, sign, turned = _apply_directions(kind, gap)
-    flipped = _flipped(kind, sign, gap)
-    sign, turned = np.where(flipped, -sign, sign), turned | flipped
-    english = text.codes[start] >> np.uint32(31)
-    verdicts = (((kind * 3 + sign + 1) * 2 + turned) * 2 + english).astype(np.uint32)
-    return Cues(start, end, extend(_SEED, verdicts) * (kind != STOP), turned)
+    gap = np.minimum(start - _before(end), _FAR - 1).astype(np.int8)  # from the cue before
+    firsts = np.searchsorted(start, text.ends - text.lengths)
+    gap[firsts[firsts < len(gap)]] = _FAR
+    sign, turned, moved = _apply_directions(kind, gap)
+    sign, flipped = _apply_negations(kind, sign, gap)
+    conceded = _conceded(kind, sign, gap)
+    english = text.codes.take(start) >= 1 << 31
+    flags = (
+        (sign + 1) * 16 + (turned | flipped) * 8 + conceded * 4 + (moved == PROFIT) * 2 + english
+    )
+    hashes = extend(_SEED, (flags * len(KINDS) + kind).astype(np.uint32))
+    return Cues(start, end, hashes * (kind > BUT), turned | flipped | conceded)
 
 
 def lexicon() -> dict[str, int]:
@@ -67,48 +73,59 @@ def lexicon() -> dict[str, int]:
 
 
 def _before(values: np.ndarray) -> np.ndarray:
-    """The previous cue's value. It wraps round, but the first cue's gap is endless."""
-    return np.roll(values, 1)
+    """The previous cue's value. It wraps round, but the first cue is far from any other."""
+    return np.concatenate([values[-1:], values[:-1]])
 
 
 def _after(values: np.ndarray) -> np.ndarray:
-    return np.roll(values, -1)
+    return np.concatenate([values[1:], values[:1]])
 
 
 def _apply_directions(kind: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Rule 1: a direction takes its sign from what moves, as in "cuts losses" and 亏损收窄."""
-    sign, worth = _SIGN[kind], _WORTH[kind]
-    moves = (kind == UP) | (kind == DOWN)
+    """Rule 1: a direction takes its sign from what moves, as in "cuts losses" and 亏损收窄.
+
+    Returns each cue's sign, whether that reverses its usual meaning, and the kind that it moves.
+    """
+    sign, worth = SIGN.take(kind), WORTH.take(kind)
+    moves = (kind >= UP) & (kind <= PLUNGE)
     subject = moves & (_before(worth) != 0) & (gap <= _SUBJECT_GAP)
+    subject &= (kind != PLUNGE) | (_before(kind) != BAD)  # 因亏损暴跌 gives a cause
     # After a subject, only the very next word is an object: "profit falls on higher costs".
-    target = moves & _after((worth != 0) & (gap <= np.where(_before(subject), 0, _OBJECT_GAP)))
+    reach = _OBJECT_GAP * ~_before(subject)
+    target = moves & (kind < SURGE) & _after((worth != 0) & (gap <= reach))
     subject &= ~target
-    inverse = subject & (_before(worth) < 0) | target & (_after(worth) < 0)
-    spent = _after(subject) | _before(target)
-    sign = np.where(inverse, -sign, sign) * ~spent
+    moved = subject * _before(kind) + target * _after(kind)
+    inverse = WORTH.take(moved) < 0
+    sign = np.where(inverse, -sign, sign) * ~(_after(subject) | _before(target))
     # "Losses widen" keeps the meaning of "losses", and "losses narrow" does not.
     eased = inverse & (sign > 0)
-    turned = inverse | _after(eased & subject) | _before(eased & target)
-    return np.where(spent, GOOD, kind), sign, turned
+    return sign, inverse | _after(eased & subject) | _before(eased & target), moved
 
 
-def _flipped(kind: np.ndarray, sign: np.ndarray, gap: np.ndarray) -> np.ndarray:
+def _apply_negations(kind: np.ndarray, sign: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, ...]:
     """Rules 2 and 3: negation turns over the next phrase, and undoing turns over a neighbour."""
-    polar, near = sign != 0, gap <= _NEGATION_GAP
-    noun = (kind == GOOD) | (kind == COST)
+    polar, near, worth = sign != 0, gap <= _NEGATION_GAP, WORTH.take(kind)
     negator, undoer = kind == NOT, kind == UNDO
-    # Two in a row cancel out: 不会终止回购.
-    doubled = _before(negator) & (gap <= 1) & (negator | undoer)
+    doubled = _before(negator) & (gap <= 1) & (negator | undoer)  # 不会终止回购 cancels out
     turner = (negator | undoer) & ~doubled & ~_after(doubled)
     reached = _before(turner) & near
-    reached |= _before(reached & noun) & near  # 未实现业绩增长
+    lacking = reached & (worth > 0) & (gap <= 1) & ~_after(polar & near)  # "no profit"
+    reached |= _before(reached & ~polar & (worth != 0)) & near  # 未实现业绩增长
     undone = _after(turner & undoer & near & ~_after(reached & polar))
     # Like cues side by side are one phrase: 退市风险警示.
-    opens = ~((sign == _before(sign)) & (gap <= 1))
-    phrase = np.cumsum(opens)
+    phrase = np.cumsum((sign != _before(sign)) | (gap > 1))
     hit = np.zeros(len(kind) + 1, bool)
     hit[phrase[(reached | undone) & polar]] = True
-    return hit[phrase]
+    flipped = hit.take(phrase)
+    return np.where(flipped, -sign, sign) - lacking, flipped | lacking
+
+
+def _conceded(kind: np.ndarray, sign: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """Rule 4: what comes just before "but" is conceded, and the news comes after it."""
+    leads = _after((kind == BUT) & (gap < _FAR))
+    for _ in range(2):  # reach back over a noun and a comma
+        leads |= _after(leads & (sign == 0) & (gap < _FAR))
+    return leads & (sign != 0)
 
 
 def _find(text: Symbols) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -140,7 +157,7 @@ def _find(text: Symbols) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sorted cue hashes, their kinds, and a filter: 1 may begin a longer cue, 2 may be a cue."""
     cues = lexicon()
-    text = words(characters(pl.Series(list(cues))))
+    text = words(characters(pl.Series(list(cues)), numbers=False))
     sizes, starts = text.lengths - 1, text.ends - text.lengths
     keys, table = np.zeros(len(cues), np.uint32), np.zeros(1 << _FILTER_BITS, np.uint8)
     for n in range(_LONGEST):

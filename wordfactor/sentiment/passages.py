@@ -19,6 +19,7 @@ _BREAK = (
     r"(?:[，。；！？;!?【】\n]|[.,][^0-9]|[^ -~](?:[0-9.]+%)?[ 　]|而|但"
     r"| (?:while|whereas|but|as|and|after|despite) )"
 )
+_BEFORE_SPACE = r"^[\p{Han}--[而但]](?:[0-9.]+%)?"  # proves a break, but is no part of it
 _UNBROKEN = r"(?:[^，。；！？;!?【】\n.,]|[.,][0-9])*"
 _LAST_CLAUSE = rf"(?:{_BREAK}|[.,]$){_UNBROKEN}$"
 _SENTENCE = r"(?s:.*?)(?:[。；！？;!?】\n]|[a-z0-9%)]\. |[，,] ?而| (?:while|whereas) |, [A-Z]|$)"
@@ -36,7 +37,7 @@ _LONGEST = 200  # characters on either side of a name
 
 def passages(articles: pl.DataFrame, hits: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """`hits` (row, asset, passage), and the passages. The names of one list share a passage."""
-    hits = hits.sort(~pl.col("in_title"), "row", "start")
+    hits = _placed(articles, hits).sort(~pl.col("in_title"), "row", "start")
     gaps, before, follows = _gaps(articles, hits)
     listed = follows.copy()  # whether a name continues the list of the name before
     listed[follows] = gaps.gather(before[follows]).str.contains(_LIST).to_numpy()
@@ -49,6 +50,12 @@ def passages(articles: pl.DataFrame, hits: pl.DataFrame) -> tuple[pl.DataFrame, 
         }
     )
     return hits.select("row", "asset", passage=np.cumsum(~listed) - 1), _words(lists)
+
+
+def _placed(articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
+    """A publisher's tag has no place in the text. It stands before the title, if there is one."""
+    titled = (articles["title"] != "").gather(hits["row"])
+    return hits.with_columns(in_title=pl.col("in_title") | (pl.col("end") == 0) & titled)
 
 
 def _gaps(articles: pl.DataFrame, hits: pl.DataFrame) -> tuple[pl.Series, np.ndarray, np.ndarray]:
@@ -73,6 +80,7 @@ def _words(lists: pl.DataFrame) -> pl.Series:
     opening, lead, tail = pl.col("opening"), pl.col("lead"), pl.col("tail")
     has_next = follows.shift(-1, fill_value=False)
     ends_sentence = after.str.contains(r"^(?:[。；！？;!?】]|\. |[ ，,.]*$)")
+    theirs = opening.str.replace(_BEFORE_SPACE, "")
     own = after.str.strip_chars_start(_PUNCTUATION).str.extract(_OWN_WORDS, 0)
     lists = (
         lists.with_columns(
@@ -81,7 +89,7 @@ def _words(lists: pl.DataFrame) -> pl.Series:
         )
         .with_columns(
             introduces=has_next & after.str.contains(_INTRODUCES),
-            after=after.str.strip_suffix(pl.when(has_next).then(opening.shift(-1)).fill_null("")),
+            after=after.str.strip_suffix(pl.when(has_next).then(theirs.shift(-1)).fill_null("")),
         )
         .with_columns(
             # With no break between two names, the words are the first's, unless the second has
@@ -102,9 +110,10 @@ def _words(lists: pl.DataFrame) -> pl.Series:
     passage, bare = pl.col("passage"), pl.col("passage") == " "
     return (
         lists.with_columns(passage=words)
+        .with_columns(pl.when(~(bare & has_next)).then(passage).fill_null(strategy="backward"))
         .select(
-            pl.when(pl.col("introduces") | bare & has_next)
-            .then(passage + passage.shift(-1))
+            pl.when("introduces")
+            .then(passage + " " + passage.shift(-1))
             .when(bare & ~follows)  # "Going to crash. $TSLA"
             .then(before.str.tail(_LONGEST))
             .otherwise(passage)

@@ -1,0 +1,141 @@
+"""`wordfactor sentiment train`, `evaluate` and `score`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wordfactor.cli.output import format_option, show, to_csv
+from wordfactor.errors import InputError
+from wordfactor.files import replacing
+
+if TYPE_CHECKING:
+    from wordfactor.sentiment.evaluation import Evaluation
+
+_MODELS = ["linear", "autoencoder"]
+_tables = click.argument("tables", nargs=-1, required=True)
+_text_column = click.option("--text-column", help="The header of the texts, if not recognised.")
+_LEARNING = [
+    click.option("--head", type=click.Choice(["logistic", "svm", "forest", "xgboost"]),
+                 default="logistic", help="The classifier on top of the features or codes."),
+    click.option("--balance", type=click.Choice(["weights", "undersample"]),
+                 help="Make the classes count equally."),
+    click.option("--search", default=0, help="Settings of the head to try by cross-validation."),
+    click.option("--clean", is_flag=True, help="Drop English stop words and punctuation."),
+    click.option("--stem", is_flag=True, help="Reduce English words to their stems."),
+    click.option("--epochs", default=100, help="The most that the autoencoder trains for."),
+    click.option("--random-state", default=0, help="The seed of training."),
+    click.option("--test-size", default=0.2, help="The share of rows to test on."),
+    _text_column,
+    click.option("--label-column", help="The header of the labels, if not recognised."),
+    click.option("--time-column", help="The header of the times, if not recognised."),
+    click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2026."),
+]  # fmt: skip
+
+
+def _learning(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_LEARNING):
+        command = option(command)
+    return command
+
+
+@click.group()
+def sentiment() -> None:
+    """Score the tone of texts, and train or test a classifier."""
+
+
+@sentiment.command()
+@_tables
+@click.option("--out", required=True, help="The model file to write.")
+@click.option("--model", type=click.Choice(_MODELS), default="linear", help="What to train.")
+@_learning
+def train(tables: tuple[str, ...], out: str, **options: Any) -> None:
+    """Train a classifier on TABLES of texts and labels, such as a StockTwits export.
+
+    It is first tested on held-out rows, then trained on all rows and saved.
+    """
+    from wordfactor.sentiment import SentimentClassifier, evaluation
+
+    _refuse_overwriting(out, tables)
+    reading = _reading(options)
+    fitted, tested, notes = evaluation.train(tables, SentimentClassifier(**options), **reading)
+    fitted.save(out)
+    click.echo("\n".join(notes))
+    if tested is not None:
+        _show_scores(tested)
+    click.echo(f"\nSaved {out}, trained on all labelled rows.")
+
+
+@sentiment.command()
+@_tables
+@click.option("--model", default="linear", help="linear, autoencoder, or a saved model.")
+@click.option("--test", help="A separate table to test on, in place of a split.")
+@click.option("--out", help="A page to write, which compares the heads and plots the codes.")
+@_learning
+def evaluate(tables: tuple[str, ...], test: str | None, out: str | None, **options: Any) -> None:
+    """Print accuracy, F1 and the confusion matrix on held-out rows of TABLES."""
+    from wordfactor.sentiment import SentimentClassifier, evaluation
+
+    _refuse_overwriting(out, [*tables, test or "", options["model"]])
+    reading = _reading(options)
+    if options["model"] in _MODELS:
+        classifier = SentimentClassifier(**options)
+    else:
+        classifier = SentimentClassifier.load(options.pop("model"))
+        source = click.get_current_context().get_parameter_source
+        if given := [
+            name for name in options if source(name) != click.core.ParameterSource.DEFAULT
+        ]:
+            raise click.UsageError(f"A saved model has its own settings. Leave out --{given[0]}.")
+    tested = evaluation.evaluate(tables, classifier, test=test, **reading)
+    click.echo("\n".join(tested.notes))
+    _show_scores(tested)
+    if out:
+        click.echo(f"\nSaved {tested.save(out)}")
+
+
+@sentiment.command()
+@_tables
+@click.option("--model", "--scorer", help="A saved model. Without it, the built-in tone is used.")
+@click.option("--out", help="A CSV or Parquet file to write, in place of printing.")
+@_text_column
+@format_option
+def score(
+    tables: tuple[str, ...], model: str | None, out: str | None, text_column: str | None, form: str
+) -> None:
+    """Add a tone, from -1 (bearish) to 1 (bullish), to each row of TABLES."""
+    from wordfactor import sentiment as library
+
+    _refuse_overwriting(out, [*tables, model or ""])
+    classifier = library.SentimentClassifier.load(model) if model else None
+    columns = {text_column: "text"} if text_column else None
+    scored = library.score_table(tables, classifier, columns=columns)
+    if out is None:
+        return show(scored, form)
+    with replacing(out) as scratch:
+        if out.lower().endswith(".parquet"):
+            scored.to_parquet(scratch)
+        else:
+            scratch.write_text(to_csv(scored), encoding="utf-8", newline="")
+    click.echo(f"Saved {out}: {len(scored):,} rows.")
+
+
+def _reading(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the options about the table out of `options`, which leaves the classifier's."""
+    named = {options.pop(f"{field}_column"): field for field in ("text", "label", "time")}
+    named.pop(None, None)
+    return {"columns": named, **{name: options.pop(name) for name in ("test_size", "dayfirst")}}
+
+
+def _refuse_overwriting(out: str | None, inputs: Iterable[str]) -> None:
+    if out and Path(out).expanduser().resolve() in [Path(p).expanduser().resolve() for p in inputs]:
+        raise InputError(f"{out} is also an input. Give --out another name.")
+
+
+def _show_scores(tested: Evaluation) -> None:
+    for table in (tested.summary, tested.confusion):
+        click.echo()
+        show(table.reset_index())

@@ -1,0 +1,33 @@
+"""A table of texts, with their tone added."""
+
+from typing import Any
+
+import pandas as pd
+
+from wordfactor.data import Table
+from wordfactor.data.headers import Columns
+from wordfactor.errors import InputError
+from wordfactor.sentiment.builtin import tone
+from wordfactor.sentiment.labelled import read_texts
+from wordfactor.sentiment.labels import polarity
+
+
+def score_table(source: Table, classifier: Any = None, *, columns: Columns = None) -> pd.DataFrame:
+    """Every row and column of `source`, and `tone`. A classifier adds its label and chances."""
+    table, texts = read_texts(source, columns=columns)
+    if classifier is None:
+        added = {"tone": tone(texts).to_numpy()}
+    else:
+        chances, labels = classifier.predict_proba(texts), classifier.classes_
+        added = {"predicted": labels[chances.argmax(axis=1)]}
+        added |= {f"chance_{label}": chances[:, n] for n, label in enumerate(labels)}
+        try:
+            added["tone"] = chances @ polarity(labels)
+        except InputError:
+            pass  # labels such as 0, 1 and 2 can be predicted, but have no direction
+    rows = table.to_pandas()
+    for name, values in added.items():
+        while name in rows:  # never overwrite a column of the user's
+            name += "_new"
+        rows[name] = values
+    return rows
