@@ -8,7 +8,7 @@ _START, _END = pl.col("start"), pl.col("end")
 
 
 def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
-    """Merge rows that have `_COLUMNS`, `listed`, `delisted` and `change` (from tushare's history)."""
+    """`rows` also have `listed`, `delisted` and `change`, which marks tushare's history."""
     rows = rows.with_row_index("order").with_columns(
         pl.col("order").min().over("asset"),
         pl.col("listed").min().over("asset"),
@@ -16,7 +16,8 @@ def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
         *(_or_the_assets(name) for name in ["industry", "fullname"]),
         undated=_START.is_null() & _END.is_null() & ~pl.col("dated"),
     )
-    history = _clipped(_in_sequence(_without_recoded(rows)))
+    rows = _without_recoded(rows)
+    history = _clipped(_in_sequence(rows.filter("change")))
     own = _clipped(rows.filter(~pl.col("change") & ~pl.col("undated")))
     dated = pl.concat([history, own])
     plain = rows.filter("undated")
@@ -38,15 +39,12 @@ def _with_names(rows: pl.DataFrame) -> pl.Series:
 
 
 def _without_recoded(rows: pl.DataFrame) -> pl.DataFrame:
-    """The history, less any unlisted code whose names were all copied to a listed one."""
-    changes = rows.filter("change")
-    listed = pl.col("asset").is_in(rows.filter("undated")["asset"].implode())
-    copied = listed.any().over("name", "start")
-    return (
-        changes.with_columns(copied=copied)
-        .filter(listed | ~pl.col("copied").all().over("asset"))
-        .drop("copied")
-    )
+    """Drop any code that is no longer listed and whose whole history a listed one repeats."""
+    listed = rows.filter("undated", pl.col("delisted").is_null())["asset"].implode()
+    changes = rows.filter("change").with_columns(listed=pl.col("asset").is_in(listed))
+    changes = changes.with_columns(copied=pl.col("listed").any().over("name", "start"))
+    old = changes.filter(~pl.col("listed") & pl.col("copied").all().over("asset"))
+    return rows.join(old, on="asset", how="anti", maintain_order="left")
 
 
 def _in_sequence(changes: pl.DataFrame) -> pl.DataFrame:

@@ -156,6 +156,7 @@ def _assemble(table: pl.DataFrame, origin: str) -> pd.DataFrame:
     if (table["key"].diff() == 0).any():
         table = _one_row_a_day(table, assets, origin)
     table = table.drop_nulls("close")
+    table = table.drop(name for name in _NUMBERS if name in table and table[name].is_null().all())
     table = table.with_columns(adj_factor=complete_factors(table, assets, origin))
     columns = {
         "date": table["date"].to_numpy(writable=True),

@@ -1,0 +1,121 @@
+import pandas as pd
+import pytest
+import requests
+
+import wordfactor as wf
+from wordfactor.data.fetch import FetchError
+
+BARS = {"2024-03-04": (100.0, 99.0), "2024-03-05": (102.0, 102.0)}
+
+
+@pytest.fixture
+def prices(yahoo, tmp_path):
+    def fetch(assets, end="2024-03-05", **options):
+        options |= {"assets": assets, "session": yahoo.session}
+        return wf.read_prices(wf.fetch_prices(tmp_path, start="2024-03-04", end=end, **options))
+
+    return fetch
+
+
+@pytest.fixture
+def news(yahoo, tmp_path):
+    return lambda assets: wf.read_news(
+        wf.fetch_news(tmp_path, assets=assets, session=yahoo.session), tags="tickers"
+    )
+
+
+def story(number, time, title=None):
+    attributes = {"publishTime": time, "summary": None, "provider": {"displayName": "Wire"}}
+    title = title or f"Story {number}"
+    return {
+        "__typename": "Story",
+        "id": str(number),
+        "title": title,
+        "contentAttributes": attributes,
+    }
+
+
+def test_prices_include_the_last_day_and_the_adjustment(yahoo, prices, tmp_path):
+    yahoo.bars = {"AAPL": BARS, "BRK-B": BARS}
+    table = prices(["aapl", "BRK.B"])
+    assert table["asset"].tolist() == ["AAPL", "BRK-B"] * 2
+    assert table["close"].tolist() == [100, 100, 102, 102]
+    assert table["adj_factor"].tolist() == [0.99, 0.99, 1, 1]
+    assert len(pd.read_parquet(tmp_path)) == 4
+    prices("AAPL,BRK-B")
+    assert yahoo.asked == ["AAPL", "BRK-B"]
+
+
+def test_restated_history_replaces_the_old(yahoo, prices):
+    yahoo.bars = {"AAPL": BARS}
+    prices("AAPL")
+    halved = {day: (close / 2, adjusted / 2) for day, (close, adjusted) in BARS.items()}
+    yahoo.bars = {"AAPL": halved | {"2024-03-06": (52.0, 52.0)}}
+    assert prices("AAPL", end="2024-03-06")["close"].tolist() == [50, 51, 52]
+
+
+def test_a_bar_of_today_is_fetched_again(yahoo, prices, set_clock):
+    yahoo.bars = {"AAPL": BARS}
+    set_clock("2024-03-05 11:00", "America/New_York")
+    prices("AAPL")
+    yahoo.bars = {"AAPL": BARS | {"2024-03-05": (104.0, 104.0)}}
+    assert prices("AAPL")["close"].tolist() == [100, 104]
+
+
+def test_a_shrunken_reply_does_not_replace_saved_bars(yahoo, prices, tmp_path):
+    yahoo.bars = {"AAPL": BARS}
+    prices("AAPL")
+    yahoo.bars = {"AAPL": {"2024-03-06": (1.0, 1.0)}}
+    with pytest.raises(FetchError, match="lacks 2 bars"):
+        prices("AAPL", end="2024-03-06")
+    assert len(wf.read_prices(tmp_path)) == 2
+
+
+def test_each_failure_is_named_and_the_rest_are_saved(yahoo, prices, tmp_path):
+    yahoo.bars = {"600519.SS": BARS}
+    with pytest.raises(FetchError, match=r"(?s)2 of 3.*GONE: .*920017.BJ: .*Beijing"):
+        prices(["GONE", "920017", "600519"], provider="yahoo")
+    saved = wf.read_prices(tmp_path)
+    assert saved[["asset", "volume"]].to_numpy().tolist() == [["600519.SH", 500]] * 2
+
+
+@pytest.mark.parametrize(("fault", "pause"), [(429, 60), (500, 1), (requests.ReadTimeout(), 1)])
+def test_faults_are_waited_out(yahoo, prices, pauses, fault, pause):
+    yahoo.bars, yahoo.faults = {"AAPL": BARS}, [fault] * 2  # yfinance itself tries twice
+    assert len(prices("AAPL")) == 2
+    assert pauses[0] == pause
+
+
+def test_a_lasting_rate_limit_stops_the_run(yahoo, prices):
+    import yfinance
+
+    yahoo.bars, yahoo.faults = {"AAPL": BARS, "MSFT": BARS}, [429] * 99
+    with pytest.raises(FetchError, match=r"(?s)AAPL: .*rate limit.*MSFT: Not tried"):
+        prices("AAPL,MSFT")
+    assert yfinance.config.debug.hide_exceptions is True
+
+
+def test_news_builds_up_without_doubles(yahoo, news):
+    shared = story(1, "2024-03-04T14:00:00Z")
+    yahoo.news = {"AAPL": [shared], "MSFT": [shared, story(2, "2024-03-04T15:00:00Z")]}
+    news("AAPL,MSFT")
+    yahoo.news = {
+        "AAPL": [story(3, "2024-03-05T10:00:00Z"), story(1, "2024-03-05T09:00:00Z", "Edited")]
+    }
+    table = news("AAPL")
+    assert table["title"].tolist() == ["Story 1", "Story 2", "Story 3"]
+    assert table["time"][0] == pd.Timestamp("2024-03-04 14:00", tz="UTC")
+    assert list(table["tickers"][0]) == ["AAPL", "MSFT"]
+    assert set(table["source"]) == {"Wire"}
+
+
+def test_a_server_error_is_not_taken_for_no_news(yahoo, news):
+    yahoo.news, yahoo.faults = {"AAPL": [story(1, "2024-03-04T14:00:00Z")]}, [500] * 9
+    with pytest.raises(FetchError, match="no news for AAPL"):
+        news("AAPL")
+
+
+def test_news_of_an_unknown_shape_is_an_error(yahoo, news):
+    yahoo.news = {"AAPL": [story(1, None)]}
+    with pytest.raises(FetchError, match="unknown shape"):
+        news("AAPL")

@@ -1,0 +1,82 @@
+"""`wordfactor fetch`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+_start = click.option("--start", metavar="DAY", help="The first day, such as 2026-01-01.")
+_end = click.option("--end", metavar="DAY", help="The last day, included.  [default: today]")
+_folder = click.option("--out", required=True, metavar="FOLDER", help="Where to keep the files.")
+_assets = click.option(
+    "--assets", "--stocks", "assets", metavar="CODES|FILE",
+    help="Codes such as AAPL,MSFT, or a stock list.  [default: all A-shares]",
+)  # fmt: skip
+_provider = click.option(
+    "--provider", type=click.Choice(["tushare", "yahoo"]), help="[default: from the codes]"
+)
+
+
+@click.group()
+def fetch() -> None:
+    """Download data from tushare (set TUSHARE_TOKEN) or Yahoo.
+
+    Run the same command again to carry on after a stop, or to add the latest days.
+    """
+
+
+@fetch.command()
+@_start
+@_end
+@_folder
+@click.option(
+    "--source", multiple=True, default=["sina"], metavar="NAME",
+    help="A tushare source such as cls, or 新浪财经 for major_news. Repeat it for several.",
+)  # fmt: skip
+@_assets
+@_provider
+def news(source: tuple[str, ...], **options: Any) -> None:
+    """Download news: all of a tushare source, or Yahoo's latest on some stocks."""
+    from wordfactor.data.fetch import fetch_news
+
+    _report(fetch_news(source=",".join(source), **options))
+
+
+@fetch.command()
+@click.option("--start", hidden=True)
+@click.option("--end", hidden=True)
+@click.option("--out", required=True, metavar="PATH", help="A .parquet or .csv file, or a folder.")
+def stocks(**options: Any) -> None:
+    """Download every A-share, past and present, with its name history."""
+    from wordfactor.data.fetch import fetch_stocks
+
+    _report(fetch_stocks(**options))
+
+
+@fetch.command()
+@_start
+@_end
+@_folder
+@_assets
+@_provider
+def prices(**options: Any) -> None:
+    """Download daily bars, with adjustment factors and price limits where there are any."""
+    from wordfactor.data.fetch import fetch_prices
+
+    _report(fetch_prices(**options))
+
+
+@fetch.command()
+@_start
+@_end
+@click.option("--out", required=True, metavar="PATH", help="A folder, or a .parquet or .csv file.")
+@click.option("--index", default="000300.SH", metavar="CODE", help="The index.")
+def members(**options: Any) -> None:
+    """Download an index's members, for --within."""
+    from wordfactor.data.fetch import fetch_members
+
+    _report(fetch_members(**options))
+
+
+def _report(path: Path) -> None:
+    click.echo(f"Saved in {path}")

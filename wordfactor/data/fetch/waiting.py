@@ -1,0 +1,62 @@
+"""What downloads share: their error, their log, the clock, and trying again."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+import pandas as pd
+from tqdm import tqdm
+
+from wordfactor.errors import WordfactorError
+
+T = TypeVar("T")
+log = logging.getLogger("wordfactor.fetch")
+
+_RETRY_SECONDS = [1, 2, 4, 8]
+
+
+class FetchError(WordfactorError):
+    """A download that stopped. What had been saved is whole, and a rerun carries on from there."""
+
+
+class PassingFault(FetchError):
+    """A timeout, a server error or a garbled reply."""
+
+
+class RateLimit(FetchError):
+    """A refusal that waiting will lift: `pause` seconds at a time, for `patience` in all."""
+
+    def __init__(self, message: str, pause: int = 60, patience: int = 300) -> None:
+        super().__init__(message)
+        self.pause, self.patience = pause, patience
+
+
+def now() -> pd.Timestamp:
+    return pd.Timestamp.now("UTC")
+
+
+def persist(attempt: Callable[[], T]) -> T:
+    """Call `attempt` until it works, its faults prove lasting, or a rate limit does not lift."""
+    pauses, waited = iter(_RETRY_SECONDS), 0
+    while True:
+        try:
+            return attempt()
+        except RateLimit as limit:
+            if waited >= limit.patience:
+                message = f"{limit} It did not lift in {waited // 60} minutes. Run again later."
+                raise RateLimit(message) from None
+            log.warning("%s Waiting %d seconds.", limit, limit.pause)
+            waited += limit.pause
+            time.sleep(limit.pause)
+        except PassingFault as fault:
+            if (pause := next(pauses, None)) is None:
+                tries = len(_RETRY_SECONDS) + 1
+                raise PassingFault(f"{fault} It failed {tries} times. Run again later.") from None
+            log.warning("%s Trying again in %d s.", fault, pause)
+            time.sleep(pause)
+
+
+def counted(items: Collection[T], unit: str) -> Iterable[T]:
+    """`items`, under a progress bar if the work is long and someone is watching."""
+    return tqdm(items, unit=f" {unit}", delay=2, disable=None, leave=False)
