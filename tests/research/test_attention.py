@@ -18,7 +18,7 @@ def test_the_event_curve_accumulates_from_entry(make_world):
     assert sheet.spike_count == 2
     assert list(sheet.events.index) == list(range(-10, 21))
     # The spiking asset is itself a tenth of the average asset.
-    expected = 0.9 * np.array([-0.2, -0.2, 0, 0.01, 1.01**3 - 1, 1.01**3 - 1])
+    expected = 0.9 * np.array([-0.25, -0.25, 0, 0.01, 1.01**3 - 1, 1.01**3 - 1])
     np.testing.assert_allclose(sheet.events.loc[[-10, -1, 0, 1, 3, 20], "return"], expected)
     np.testing.assert_allclose(
         sheet.events.loc[[-1, 0, 1, 20], "volume"], [0, 0.9, 0, 0], atol=1e-9
@@ -59,6 +59,12 @@ def test_limit_ups_are_counted_against_the_base_rate(make_world):
     assert table.at[("all", "5D"), "rate"] == 3 / 4
     # The spike of day 4 followed a limit-up, so it told nobody anything.
     assert table.loc["fresh", "1D"].tolist()[:2] == pytest.approx([3, 1 / 3])
+
+    factor.iloc[5, 1] = 5
+    closes = world.prices(up_limit=limit).drop(columns="open")
+    table = wf.tear_sheet(factor, closes, cutoff="open", threshold=3).limit_ups
+    # Bought at the close of day 5, a day before its limit-up.
+    assert table.loc[("fresh", "1D"), ["spikes", "limit_ups"]].tolist() == [3, 1]
 
 
 def test_markets_without_limits_have_no_limit_table(world):

@@ -45,7 +45,8 @@ def test_news_that_only_follows_price_does_not_survive(make_world):
     assert ic["nothing"] < -0.15
     assert abs(ic["past return"]) < 0.02
     assert "lower returns" in sheet.findings[0]
-    assert "does not survive" in sheet.findings[1]
+    assert "does not survive the controls" in sheet.findings[0]
+    assert "past return and abnormal volume, the 1D IC does not survive" in sheet.findings[1]
 
 
 @pytest.mark.parametrize(("cutoff", "last_known"), [("open", 59), ("12:00", 59), ("close", 60)])

@@ -131,6 +131,7 @@ def test_missing_factor_days_do_not_shorten_a_lag(world):
         ({"periods": (0, 5)}, "at least 1"),
         ({"periods": (1.5,)}, "whole number"),
         ({"periods": 500}, "shorter periods"),
+        ({"periods": range(1, 100)}, "at most 60"),
         ({"buckets": 1}, "at least 3"),
         ({"buckets": 1000}, "at most 100"),
         ({"threshold": "3"}, "must be a number"),

@@ -29,7 +29,7 @@ def test_a_planted_effect_is_found_with_its_sign_and_size(effect):
     assert sheet.events.at[5, "return"] == pytest.approx(0.85 * effect, abs=0.007)
     assert (sheet.summary.at["5D", "p_value"] < 0.05) == bool(effect)
     assert sheet.summary.at["5D", "ic"] * effect >= 0
-    verdict = {0.03: "by higher returns", 0: "Nothing here shows", -0.03: "by lower returns"}
+    verdict = {0.03: "by higher returns", 0: "Nothing in the IC", -0.03: "by lower returns"}
     assert verdict[effect] in sheet.findings[0]
     assert sheet.volume_ic["ic"].idxmax() == 0
 
@@ -78,6 +78,9 @@ def test_a_signed_factor_keeps_the_silent_majority_in_the_middle(market):
     data = wf.to_alphalens(signed, market.prices)
     assert (np.sign(data["factor"]) == np.sign(data["factor_quantile"] - 3)).all()
     assert set(data["factor_quantile"]) == {1, 2, 3, 4, 5}
+    sheet = wf.tear_sheet(signed, market.prices, windows=())
+    assert sheet.volume_ic.at[0, "ic"] > 0.03
+    assert any("either sign come before heavy trading" in text for text in sheet.findings)
 
 
 def test_the_page_shows_headlines_as_text_and_says_simulated(market, tmp_path):

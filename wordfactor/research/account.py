@@ -17,7 +17,7 @@ def account(sample: Sample) -> pd.DataFrame:
         "news outage": sample.days.isin(outages)[:, None],
         "no factor value": ~np.isfinite(sample.values),
         "asset has no prices": ~bars.traded.any(axis=0),
-        "day has no prices": ~take_rows(bars.traded.any(axis=1), entries)[:, None],
+        "day has no prices": ~take_rows(bars.traded, entries).any(axis=1, keepdims=True),
         "not listed": ~take_rows(listed, entries),
         "suspended": ~take_rows(bars.traded & (bars.entry > 0), entries),
         "limit-up at entry": ~take_rows(bars.can_buy, entries),

@@ -74,7 +74,7 @@ def volume_ic(sample: Sample) -> pd.DataFrame:
     """
     volume = sample.ranked_volume
     priced = np.isfinite(sample.values) & volume.known.any(axis=0)
-    factor = Ranked.of(lambda days: sample.values[days], priced)
+    factor = Ranked.of(sample.strength.__getitem__, priced)
     daily = lagged_correlation(factor, volume, sample.rows_of_first("open"), VOLUME_DAYS)
     columns = pd.Index(VOLUME_DAYS, name="day")
     return estimates(pd.DataFrame(daily, columns=columns), "ic", VOLUME_OVERLAP)
@@ -92,15 +92,20 @@ def limit_ups(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
     sessions = sample.rows_of_first("open")
     everything = np.isfinite(sample.values) & take_rows(limited, sessions)
     locked_before = take_rows(locked, sample.rows_of_first("close") - 1)
-    universes = {"all": everything, "fresh": everything & sample.buyable & ~locked_before}
+    fresh = everything & sample.buyable & ~locked_before
+    # Someone who buys at a close can only gain from the closes after it.
+    universes = {
+        "all": (everything, sessions),
+        "fresh": (fresh, sample.entry_rows + (not bars.has_open)),
+    }
     rows = {}
-    for period, label in zip(_LIMIT_PERIODS, period_labels(_LIMIT_PERIODS), strict=True):
-        hit = np.logical_or.reduce([take_rows(locked, sessions + k) for k in range(period)])
-        for name, universe in universes.items():
-            among = universe & (sessions + period <= sample.end)[:, None]
+    for name, (universe, first) in universes.items():
+        for period, label in zip(_LIMIT_PERIODS, period_labels(_LIMIT_PERIODS), strict=True):
+            hit = np.logical_or.reduce([take_rows(locked, first + k) for k in range(period)])
+            among = universe & (first + period <= sample.end)[:, None]
             rows[name, label] = _hit_rates(hit & among, spikes & among, among, period)
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(["assets", "within"])
-    return table[table["spikes"] > 0].sort_index()
+    return table[table["spikes"] > 0]
 
 
 def _hit_rates(

@@ -120,7 +120,8 @@ def flow(sheet: TearSheet) -> Figure:
         ax.axvspan(days[days < start].max(), end, color="#c8475b", alpha=0.2, linewidth=0)
         for start, end, _ in sheet.outages.to_numpy()
     ]
-    _legend(ax, [*areas, *gaps[:1]], names + ["outage"] * bool(gaps))
+    if len(areas) > 1 or gaps:
+        _legend(ax, [*areas, *gaps[:1]], names + ["outage"] * bool(gaps))
     _finish(ax, "Articles per trading day")
     ax.margins(x=0)
     date_axis(ax)

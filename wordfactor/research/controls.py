@@ -37,7 +37,8 @@ def controlled_ic(
     ]
     overlaps = dict(zip(sample.labels, sample.periods, strict=True))
     volume = sample.ranked_volume, sample.rows_of_first("open")
-    if _is_known(volume, sample):
+    # A signed factor ranks bad news last, although it draws as much trading as good.
+    if not sample.signed and _is_known(volume, sample):
         columns.append(volume)
         overlaps["volume"] = VOLUME_OVERLAP
 
@@ -56,8 +57,8 @@ def controlled_ic(
         tries[groups.kind] = (within, [])
     tries["all"] = (within, list(range(factor)))
     rows = {}
-    for name, (products, members) in tries.items():
-        daily = _partial(products, members, factor)
+    for name, (products, positions) in tries.items():
+        daily = _partial(products, positions, factor)
         for column, (target, overlap) in enumerate(overlaps.items()):
             rows[name, target] = estimate(daily[:, column], overlap)
     index = pd.MultiIndex.from_tuples(rows, names=["control", "target"])

@@ -20,7 +20,7 @@ _NOTABLE_GAP = 0.1
 
 
 def findings(sheet: TearSheet) -> list[str]:
-    writers = (_returns, _controls, _volume, _spikes, _limit_ups, _comparison, _gaps)
+    writers = (_returns, _controls, _spread, _volume, _spikes, _limit_ups, _comparison, _gaps)
     sentences = [sentence for write in writers if (sentence := write(sheet))]
     if sheet.simulated:
         sentences[0] = f"(Simulated market.) {sentences[0]}"
@@ -33,74 +33,93 @@ def p_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{2 if p_value >= 0.1 else 3}f}"
 
 
-def _best(sheet: TearSheet) -> tuple[str, float] | None:
-    """The period with the strongest evidence and its corrected p-value, given enough days."""
-    corrected = holm(sheet.summary["p_value"])[sheet.summary["days"] >= LEAST_DAYS].dropna()
-    if corrected.empty:
-        return None
-    label = sheet.summary["p_value"][corrected.index].idxmin()
-    return label, corrected[label]
+def _corrected(sheet: TearSheet) -> pd.Series:
+    """The p-values of the periods with days enough, corrected for all; the strongest first."""
+    summary = sheet.summary.sort_values("p_value")
+    return holm(summary["p_value"])[summary["days"] >= LEAST_DAYS].dropna()
+
+
+def _survivals(sheet: TearSheet) -> dict[str, bool]:
+    """For each significant period, whether it stays so under all the controls."""
+    corrected = _corrected(sheet)
+    return {
+        label: _holds(sheet.controlled.loc["all", label], sheet.summary.at[label, "ic"])
+        for label in corrected.index[corrected < LEVEL]
+    }
 
 
 def _returns(sheet: TearSheet) -> str:
-    summary, best = sheet.summary, _best(sheet)
+    summary, corrected = sheet.summary, _corrected(sheet)
     days = summary["days"].max()
     if days == 0:
         return "Nothing can be said about returns: on no day does the factor tell assets apart."
-    if best is None:
+    if corrected.empty:
         return (
             f"Nothing can be said about returns: {days:,} trading days are too few to judge. "
             f"The mean {summary.index[0]} IC so far is {summary['ic'].iloc[0]:+z.3f}."
         )
-    label, p_value = best
+    label, p_value = corrected.index[0], corrected.iloc[0]
     ic = summary.at[label, "ic"]
     tried = f", corrected for {len(summary)} periods" if len(summary) > 1 else ""
     evidence = f"{ic:+z.3f} at {label} ({p_text(p_value)}{tried})"
     if p_value >= LEVEL:
         return (
-            f"Nothing here shows that the factor predicts returns. Over {days:,} trading days, "
+            f"Nothing in the IC shows that the factor predicts returns. Over {days:,} trading days, "
             f"the best evidence is a mean IC of {evidence}, which chance could give."
         )
     sentence = (
         f"Higher values were followed by {'higher' if ic > 0 else 'lower'} returns: over "
         f"{days:,} trading days, the mean IC is {evidence}."
     )
+    if not any(_survivals(sheet).values()):
+        sentence += " But that does not survive the controls."
     if abs(ic) > _SUSPICIOUS_IC and not sheet.simulated:
         sentence += " An IC this large is rare: check that each value was known at its cutoff."
     return sentence
 
 
 def _controls(sheet: TearSheet) -> str:
-    best = _best(sheet)
-    if best is None or best[1] >= LEVEL:
+    survivals = _survivals(sheet)
+    if not survivals:
         return ""
-    table = sheet.controlled.xs(best[0], level="target")
-    names = table.index.drop(["nothing", "all"])
-    if names.empty:
-        return ""
-    left, spread = table.loc["all"], sheet.spread.loc[best[0]]
-    verdict = "survives" if _holds(left, table.at["nothing", "ic"]) else "does not survive"
-    remains = "no IC" if np.isnan(left["ic"]) else f"{left['ic']:+z.3f} ({p_text(left['p_value'])})"
-    sentence = f"That {verdict} controlling for {_listed(names)}, which leaves {remains}."
-    if spread["days"]:
-        sentence += (
-            f" The top bucket's {best[0]} return less the bottom one's is "
-            f"{spread['spread']:+z.2%} before costs ({p_text(spread['p_value'])})."
+    table, results = sheet.controlled, []
+    for label in sheet.summary.index.intersection(list(survivals), sort=False):
+        left = table.loc["all", label]
+        verdict = "survives" if survivals[label] else "does not survive"
+        rest = (
+            "nothing is left"
+            if np.isnan(left["ic"])
+            else f"{left['ic']:+z.3f}, {p_text(left['p_value'])}"
         )
-    return sentence
+        results.append(f"the {label} IC {verdict} ({rest})")
+    names = table.index.unique("control").drop(["nothing", "all"])
+    return f"Controlling for {_listed(names)}, {_listed(results)}." if len(names) else ""
+
+
+def _spread(sheet: TearSheet) -> str:
+    label = next(iter(_survivals(sheet)), None)
+    if label is None or not sheet.spread.at[label, "days"]:
+        return ""
+    spread, p_value = sheet.spread.loc[label, ["spread", "p_value"]]
+    return (
+        f"The top bucket's {label} return less the bottom one's is {spread:+z.2%} before costs "
+        f"({p_text(p_value)}), and {sheet.stability.at[label, 'top_turnover']:.0%} of the top "
+        "bucket changes in that time."
+    )
 
 
 def _volume(sheet: TearSheet) -> str:
     after, before = sheet.volume_ic.loc[0], sheet.volume_ic.loc[-1]
     if not after["days"]:
         return ""
+    high = "large values of either sign" if sheet.settings["value"].get("signed") else "high values"
     evidence = f"the IC with the next session's abnormal volume is {after['ic']:+z.3f}"
     if after["days"] < _LEAST_VOLUME_DAYS:
         return f"There are too few days to say whether the factor leads volume; so far {evidence}."
     evidence += f" ({p_text(after['p_value'])})"
     if not _holds(after, 1):
-        return f"Nothing shows that high values lead to heavier trading: {evidence}."
-    sentence = f"High values come before heavy trading: {evidence}"
+        return f"Nothing shows that {high} lead to heavier trading: {evidence}."
+    sentence = f"{high.capitalize()} come before heavy trading: {evidence}"
     if ("all", "volume") not in sheet.controlled.index:
         return f"{sentence}."
     left = sheet.controlled.loc["all", "volume"]
@@ -133,21 +152,21 @@ def _limit_ups(sheet: TearSheet) -> str:
         return ""
     every = table.loc["all", "1D"]
     sentence = (
-        f"The next session closed at limit-up after {every['rate']:.1%} of spikes, against a "
-        f"base rate of {every['base_rate']:.1%} ({p_text(every['p_value'])})."
+        f"The next session closed at limit-up after {every['rate']:.2%} of spikes, against a "
+        f"base rate of {every['base_rate']:.2%} ({p_text(every['p_value'])})."
     )
     if ("fresh", "1D") in table.index:
         fresh = table.loc["fresh", "1D"]
         sentence += (
             f" Among assets that could be bought and were not at limit-up already, it was "
-            f"{fresh['rate']:.1%} against {fresh['base_rate']:.1%} ({p_text(fresh['p_value'])})."
+            f"{fresh['rate']:.2%} against {fresh['base_rate']:.2%} ({p_text(fresh['p_value'])})."
         )
     return sentence.replace(" (too few days to test)", "")
 
 
 def _comparison(sheet: TearSheet) -> str:
     table = sheet.comparison
-    if table.empty or _best(sheet) is None:
+    if table.empty or _corrected(sheet).empty:
         return ""
     passed = table[table["p_corrected"] < LEVEL]
     verb = "remains" if len(passed) <= 1 else "remain"
@@ -170,5 +189,5 @@ def _holds(row: pd.Series, sign: float) -> bool:
     return bool(row["p_value"] < LEVEL and row["ic"] * sign > 0)
 
 
-def _listed(names: pd.Index) -> str:
+def _listed(names: pd.Index | list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -7,7 +7,7 @@ import numpy as np
 from wordfactor.engine.text import in_threads
 
 # A block and its temporaries stay in the processor's cache.
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
 # Blocks for `lagged_dots` are this tall, since each also reads the rows around it.
 LAGGED_DAYS = 32
 
@@ -53,10 +53,6 @@ def lagged_dots(
     products = weights @ (reach if power == 1 else reach**power).T
     day = np.arange(len(rows))[:, None]
     return np.where(inside, products[..., day, (wanted - first).clip(0, last - first)], np.nan)
-
-
-def row_dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", a, b)
 
 
 def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ _BIGGEST = 15
 def biggest_spikes(sample: Sample) -> pd.DataFrame:
     """The largest values, and what followed. Returns are NaN where the entry could not be had."""
     factor, settled = sample.factor, sample.settled
-    sizes = np.abs(sample.values) if sample.signed else sample.values
+    sizes = sample.strength
     priced = sample.bars.traded.any(axis=0) & sample.kept.any(axis=1)[:, None]
     eligible = np.isfinite(sizes) & priced
     if sample.usual is not None:
@@ -65,10 +65,9 @@ def coverage(flow: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("articles", ascending=False)
 
 
-def outages(factor: Factor) -> pd.DataFrame:
+def outages(flow: pd.DataFrame) -> pd.DataFrame:
     """Each run of trading days on which the whole feed was down."""
-    days = factor.values.index
-    down = days.isin(factor.outages)
+    days, down = flow.index, find_outages(flow.to_numpy().sum(axis=1))
     starts, ends = np.flatnonzero(np.diff(down, prepend=False, append=False)).reshape(-1, 2).T
     return pd.DataFrame({"start": days[starts], "end": days[ends - 1], "days": ends - starts})
 
@@ -82,16 +81,20 @@ def comparison(
     one with too few days to support a claim gets no corrected p-value.
     """
     own = factor.settings.window, factor.settings.method
-    tables = {own: estimates(ic, "ic")}
-    for window, method in set(product([own[0], *windows], [own[1], *methods])) - {own}:
+
+    def daily_ic(settings: tuple[int, str]) -> pd.DataFrame:
+        if settings == own:
+            return ic
         try:
-            other = factor.rescore(window=window, method=method)
+            other = factor.rescore(window=settings[0], method=settings[1])
         except InputError:
-            continue
+            return pd.DataFrame()
         ranked = Ranked.of(sample.grid(other.values).__getitem__, sample.buyable)
-        daily = rank_ic(sample, sample.periods, ranked)
-        if daily.notna().any(axis=None):
-            tables[window, method] = estimates(daily, "ic")
-    table = pd.concat(dict(sorted(tables.items())), names=["window", "method", "period"])
+        return rank_ic(sample, sample.periods, ranked).dropna(how="all")
+
+    tries = sorted(set(product([own[0], *windows], [own[1], *methods])))
+    results = {settings: daily_ic(settings) for settings in tries}
+    tables = {settings: estimates(daily, "ic") for settings, daily in results.items() if len(daily)}
+    table = pd.concat(tables, names=["window", "method", "period"])
     table["p_corrected"] = holm(table["p_value"]).where(table["days"] >= LEAST_DAYS)
     return table[["ic", "t_stat", "p_value", "p_corrected", "days"]]

@@ -98,17 +98,20 @@ def rank_autocorrelation(sample: Sample) -> pd.DataFrame:
 
 
 def paths(sample: Sample, long: np.ndarray, short: np.ndarray, offsets: range) -> np.ndarray:
-    """Days x offsets: the value, that many days from entry, of a position opened for nothing.
+    """Days x offsets: the mean return of `long` assets less that of `short` ones, from entry.
 
-    It holds one unit spread evenly over the day's `long` assets, against one over its `short`
-    ones, and is never rebalanced. It is NaN if either side is empty.
+    At a negative offset it is minus the return from then until entry, so that the path runs
+    through zero. It is NaN if either side is empty.
     """
     prices = sample.prices
+    before, after = [k for k in offsets if k < 0], [k for k in offsets if k >= 0]
 
     def block(days: slice) -> np.ndarray:
         entries = sample.entry_rows[days]
         bought, sold = (divide(s[days], s[days].sum(axis=1, keepdims=True)) for s in (long, short))
-        return lagged_dots((bought - sold) / take_rows(prices, entries), prices, entries, offsets)
+        weights, paid = bought - sold, take_rows(prices, entries)
+        run_up = lagged_dots(weights * paid, prices, entries, before, power=-1)
+        return np.hstack([-run_up, lagged_dots(weights / paid, prices, entries, after)])
 
     return by_blocks(block, long.shape, LAGGED_DAYS)
 

@@ -15,7 +15,6 @@ from wordfactor.research.grids import (
     by_blocks,
     divide,
     lagged_dots,
-    row_dot,
     take_rows,
 )
 
@@ -34,7 +33,7 @@ class Ranked:
         def block(days: slice) -> np.ndarray:
             part = values(days)
             known[days] &= np.isfinite(part)
-            return centred_ranks(part, known[days]).astype(np.float32)  # halves are exact
+            return centred_ranks(part, known[days])
 
         return cls(by_blocks(block, among.shape), known)
 
@@ -59,8 +58,8 @@ def centred_ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The centred ranks of each row, among the finite cells marked."""
     among = among & np.isfinite(values)
     order, ordered = _sort_rows(np.where(among, values, np.inf))
-    centre = (np.count_nonzero(among, axis=1, keepdims=True) - 1) / 2
-    ranks = (np.arange(values.shape[1]) - centre).ravel()
+    centre = (among.sum(axis=1, keepdims=True, dtype=np.float32) - 1) / 2
+    ranks = (np.arange(values.shape[1], dtype=np.float32) - centre).ravel()
 
     same = np.zeros(values.shape, bool)
     np.equal(ordered[:, 1:], ordered[:, :-1], out=same[:, 1:])
@@ -70,9 +69,10 @@ def centred_ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     tied[first] = True
     ranks[tied] = np.repeat((ranks[first] + ranks[last]) / 2, last - first + 1)
 
-    unsorted = np.empty(values.size)
-    unsorted[order.ravel()] = ranks
-    return unsorted.reshape(values.shape) * among
+    unsorted = np.empty(values.shape, np.float32)  # which holds halves exactly
+    unsorted.ravel()[order.ravel()] = ranks
+    unsorted *= among
+    return unsorted
 
 
 def _sort_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,9 +85,11 @@ def _sort_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bits = values.astype(np.float32).view(np.int32)
     bits ^= (bits >> 31) & 0x7FFFFFFF  # negative floats count backwards
     starts = np.arange(len(values))[:, None] * values.shape[1]
-    order = np.argsort(bits.astype(np.uint16), kind="stable") + starts
-    high = (bits >> 16).astype(np.int16).take(order)
-    order = order.take(np.argsort(high, kind="stable") + starts)
+    by_low = np.argsort(bits.astype(np.uint16), kind="stable")
+    by_low += starts
+    by_high = np.argsort((bits >> 16).astype(np.int16).take(by_low), kind="stable")
+    by_high += starts
+    order = by_low.take(by_high)
     ordered = values.take(order)
     # Values that a float32 cannot tell apart may still be out of order.
     for row in np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1)):
@@ -98,7 +100,8 @@ def _sort_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def correlate(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The correlation of each pair of centred rows; NaN where either is constant."""
-    return divide(row_dot(a, b), np.sqrt(row_dot(a, a) * row_dot(b, b)))
+    a, b = a.astype(float, copy=False), b.astype(float, copy=False)
+    return divide(np.vecdot(a, b), np.sqrt(np.vecdot(a, a) * np.vecdot(b, b)))
 
 
 def lagged_correlation(

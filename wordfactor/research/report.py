@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_GROUPS = 15
 _MOST_ROWS = 10
+_CUTOFFS = {"open": "15 minutes before the open", "close": "at the close"}
 
 
 def _p(p_value: float) -> str:
@@ -34,8 +35,8 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "bottom_turnover": ("Bottom turnover", ".0%"),
     "rank_autocorrelation": ("Rank autocorrelation", "z.2f"),
     "limit_ups": ("Limit-ups", ","),
-    "rate": ("Rate", ".1%"),
-    "base_rate": ("Base rate", ".1%"),
+    "rate": ("Rate", ".2%"),
+    "base_rate": ("Base rate", ".2%"),
     "lift": ("Lift", "{:.1f}×"),
     "foreseen": ("Share of all limit-ups", ".1%"),
     "value": ("Value", ",.2f"),
@@ -51,7 +52,8 @@ def build_page(sheet: TearSheet) -> Page:
     if "method" in settings:
         method = f"signed {settings['method']}" if settings["signed"] else settings["method"]
         subtitle += f"Method {method}, {settings['window']}-day window, {settings['count']}. "
-    subtitle += f"Cutoff {settings['cutoff']}; entry at the {settings['entry']}."
+    cutoff = _CUTOFFS.get(settings["cutoff"], f"at {settings['cutoff']}")
+    subtitle += f"Known {cutoff}, and traded at the {settings['entry']}."
     title = "News factor tear sheet" if "method" in settings else "Factor tear sheet"
     page = Page(title, subtitle, simulated=sheet.simulated)
     page.findings(sheet.findings)
@@ -59,7 +61,7 @@ def build_page(sheet: TearSheet) -> Page:
     for section in sections:
         section(page, sheet)
     page.heading("Settings")
-    shown = settings.drop(["entry", "assets"]).rename({"tz": "zone assumed"})
+    shown = settings.drop(["entry", "assets"]).rename({"tz": "zone if unstated"})
     page.table(pd.DataFrame([shown.astype(str).rename(_heading)], index=[0]))
     page.note("These are statistics of the past, before costs. They promise no profit.")
     return page
@@ -94,7 +96,8 @@ def _ic(page: Page, sheet: TearSheet) -> None:
 def _buckets(page: Page, sheet: TearSheet) -> None:
     page.heading("Returns by bucket")
     page.figure(charts.bucket_returns(sheet))
-    sizes = " / ".join(f"{size:,.{int(size < 10)}f}" for size in sheet.bucket_sizes.mean())
+    filled = sheet.bucket_sizes[sheet.bucket_sizes.any(axis=1)]
+    sizes = " / ".join(f"{size:,.{int(size < 10)}f}" for size in filled.mean())
     page.note(
         f"Lines are 95% intervals. On an average day the buckets hold {sizes} assets. Equal values "
         "are never split, so a large tie, such as the assets at their usual attention, is one "
@@ -131,7 +134,8 @@ def _volume(page: Page, sheet: TearSheet) -> None:
         page.figure(charts.volume_ic(sheet))
         page.note(
             "Abnormal volume is log volume less its mean over the 20 days before. "
-            "Grey bars show the factor following trading; blue bars show it leading."
+            "Grey bars show the factor following trading; blue bars show it leading. "
+            "Late bars can dip, once a burst has raised that mean."
         )
     else:
         page.text("This needs several assets with more than 20 days of volume.")
@@ -148,9 +152,9 @@ def _controls(page: Page, sheet: TearSheet) -> None:
     table = _side_by_side(sheet.controlled, "p_value", "p").rename_axis("controlling for")
     _table(page, table, "+z.3f")
     page.note(
-        "Partial rank correlations with each period's return and with the next session's abnormal "
-        "volume. Controls use only what was known at the cutoff: returns over the last 1, 5 and "
-        "20 days, the last abnormal volume, and the baseline as a measure of usual coverage."
+        "Partial rank correlations with each period's return, or the next session's abnormal "
+        "volume. Controls use only what was known at the cutoff. Past return covers the last 1, 5 "
+        "and 20 days, and a news factor's usual coverage is its baseline."
     )
 
 
@@ -188,9 +192,11 @@ def _coverage(page: Page, sheet: TearSheet) -> None:
         for start, end, _ in outages.nlargest(_MOST_ROWS, "days").sort_index().to_numpy()
     ]
     longest = "The longest outages" if len(outages) > _MOST_ROWS else "Outages"
+    ignored = sheet.settings.at["method", "value"] == "textbook"
+    effect = "the textbook method counts as quiet days" if ignored else "have no values"
     page.note(
         f"The whole feed was down on {outages['days'].sum():,} of {len(sheet.flow):,} trading "
-        f"days, which have no values. {longest}: {'; '.join(runs)}."
+        f"days, which {effect}. {longest}: {'; '.join(runs)}."
         if runs
         else "The feed as a whole had no outage."
     )

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wordfactor.data import Table
 
 _VOLUME_WINDOW = 20
-_MOST_BUCKETS = 100
+_MOST_BUCKETS, _MOST_PERIODS, _LONGEST_PERIOD = 100, 60, 10_000
 
 
 class Sample:
@@ -82,7 +82,7 @@ class Sample:
         """The row of `bars` of the first open or close after each cutoff. It may lie outside."""
         entries = self.clock.entry_days(self.days, at)
         rows = self.bars.days.get_indexer(entries)
-        outside = len(self.bars.days) + len(self.days) + 10_000  # beyond the reach of any offset
+        outside = len(self.bars.days) + _LONGEST_PERIOD  # beyond the reach of any offset
         return np.where(rows >= 0, rows, outside)
 
     def complete(self, period: int) -> np.ndarray:
@@ -132,6 +132,11 @@ class Sample:
     @property
     def signed(self) -> bool:
         return self.factor is not None and self.factor.settings.signed
+
+    @property
+    def strength(self) -> np.ndarray:
+        """The values without a signed factor's sign: bad news is attention too."""
+        return np.abs(self.values) if self.signed else self.values
 
     @property
     def usual(self) -> float | None:
@@ -200,4 +205,8 @@ def _checked_periods(periods: int | Iterable[int]) -> tuple[int, ...]:
         raise InputError(f"periods must be trading days, such as (1, 5, 10); got {periods!r}.")
     for period in given:
         check_count("Each of periods", period)
+    if len(set(given)) > _MOST_PERIODS or max(given) > _LONGEST_PERIOD:
+        raise InputError(
+            f"Give at most {_MOST_PERIODS} periods, of up to {_LONGEST_PERIOD:,} days."
+        )
     return tuple(sorted({int(period) for period in given}))

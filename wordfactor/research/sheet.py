@@ -224,7 +224,7 @@ class TearSheet:
 
     @cached_property
     def outages(self) -> pd.DataFrame:
-        return pd.DataFrame() if self._sample.factor is None else news.outages(self._sample.factor)
+        return news.outages(self.flow)
 
     @cached_property
     def account(self) -> pd.DataFrame:
@@ -239,7 +239,7 @@ class TearSheet:
         if sample.factor is not None:
             rows["tz"] = clock.tz or clock.zone
         rows |= {
-            "entry": f"first {sample.bars.entry_at} after the cutoff",
+            "entry": f"next {sample.bars.entry_at}",
             "periods": ", ".join(sample.labels),
             "buckets": sample.bucket_count,
             "spike": "top bucket" if self.threshold is None else f"at least {self.threshold:g}",
