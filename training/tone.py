@@ -20,7 +20,7 @@ from wordfactor.sentiment import builtin
 
 # What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
 WORTH = {
-    "stockemotions": 1,
+    "stockemotions": 2,
     "spy": 0.1,
     "tfns": 1,
     "finfe": 0.5,

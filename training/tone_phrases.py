@@ -10,15 +10,18 @@ import pandas as pd
 from wordfactor.sentiment import cues
 
 NOTICES = {
-    "zh": """关于召开{n}年第一次临时股东大会的通知|{n}年年度股东大会决议公告|第三届董事会第{n}次会议决议公告|监事会会议决议公告
+    "zh": """关于召开{n}年第一次临时股东大会的通知|{n}年年度股东大会决议公告
+|第三届董事会第{n}次会议决议公告|监事会会议决议公告
 |关于修订公司章程的公告|独立董事{n}年度述职报告|关于变更办公地址的公告|关于完成工商变更登记的公告|关于举行业绩说明会的公告
 |{n}年半年度报告摘要|{n}年第三季度报告|将于{n}月{n}日披露年报|发布{n}年年度报告|关于续聘会计师事务所的公告|关于聘任证券事务代表的公告
 |董事会换届选举|股东会法律意见书|投资者关系活动记录表|关于会计政策变更的公告|募集资金存放与使用情况专项报告|内部控制评价报告
 |关于变更投资者联系电话的公告|将于下周召开董事会|今日发布公告|公告称|在互动平台表示|接受机构调研|收盘报{n}元|成交额{n}亿元|平开|股价持平
 |关于使用闲置资金进行现金管理的公告|关于日常关联交易的公告|选举职工代表监事|更换保荐代表人|总部位于上海|主要从事产品的研发、生产和销售
 |财联社{n}月{n}日电|出席行业会议|今天天气多云|可转债付息公告|目前生产经营正常|不存在应披露而未披露的重大事项|维持中性评级|业绩符合预期""",
-    "en": """to hold annual general meeting on May {n}|announces date of third quarter earnings call
-|to report fourth quarter results on February {n}|to present at investor conference|files form {n}-K
+    "en": """to hold annual general meeting on May {n}
+|announces date of third quarter earnings call
+|to report fourth quarter results on February {n}|to present at investor conference
+|files form {n}-K
 |files annual report with the SEC|schedules conference call and webcast|notice of annual meeting
 |announces results of annual shareholder meeting|Q{n} earnings call transcript|changes its address
 |declares regular quarterly dividend|appoints new board member|names chief legal officer

@@ -47,7 +47,8 @@ def train(
     taught = np.flatnonzero(~held)
     checked = random.permutation(np.flatnonzero(held) if held.any() else taught)[:_MOST_CHECKED]
     history: list[list[float]] = []
-    best, best_epoch = {}, 0
+    best: Arrays = {}
+    best_epoch = 0
     for epoch in range(epochs):
         # An epoch of a small set passes over it several times, or it would end before learning.
         order = np.resize(random.permutation(taught), max(len(taught), _BATCH * _LEAST_STEPS))

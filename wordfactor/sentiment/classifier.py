@@ -55,7 +55,7 @@ class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         settings = {**HEADS[self.head].defaults, **(self.head_params or {})}
         for stale in ("best_params_", "best_score_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if self.search:
             self.best_params_, self.best_score_ = self._search(texts, classes, settings, seed)
             settings |= self.best_params_

@@ -62,7 +62,8 @@ def read_cues(text: Symbols) -> Cues:
 
 def lexicon() -> dict[str, int]:
     """Every cue and its kind."""
-    cues, kind = {}, STOP
+    cues: dict[str, int] = {}
+    kind = STOP
     for line in files(__package__).joinpath("lexicon.txt").read_text("utf-8").splitlines():
         if line.startswith("["):
             kind = KINDS.index(line.strip("[]"))

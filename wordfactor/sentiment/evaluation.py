@@ -107,7 +107,7 @@ def train(
     source: Table, classifier: SentimentClassifier, *, test_size: float = 0.2,
     columns: Columns = None, dayfirst: bool | None = None,
 ) -> tuple[SentimentClassifier, Evaluation | None, list[str]]:  # fmt: skip
-    """A copy fitted on all labelled rows, the test of its settings (unless `test_size` is 0), notes."""
+    """A copy fitted on all labelled rows, a test of its settings (if `test_size`), and notes."""
     table = read_labelled(source, columns=columns, dayfirst=dayfirst)
     rows, note = usable(table)
     tested = evaluate(table, clone(classifier), test_size=test_size) if test_size else None

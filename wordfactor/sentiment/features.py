@@ -29,7 +29,7 @@ _MANY_TEXTS = 1000
 
 @dataclass(frozen=True)
 class Features:
-    """ "linear" has word n-grams, character n-grams and cues. "autoencoder" has word 1 to 3-grams."""
+    """Word and character n-grams and cues or, for the autoencoder, word 1 to 3-grams."""
 
     model: str
     clean: bool = False
@@ -96,7 +96,8 @@ class Features:
             spelt = pl.Series(stemmer.stemWords(distinct.to_list()), dtype=pl.String)
         if self.clean:
             cues = [cue for cue, kind in lexicon().items() if kind > BUT]
-            idle = ~distinct.str.replace("'", "").is_in(cues) & is_stop_word(distinct, "english")
+            cue = distinct.str.replace("'", "").is_in(cues)
+            idle = pl.Series(is_stop_word(distinct, "english")) & ~cue
             spelt = spelt.set(idle | distinct.str.contains(r"^\pP$"), "")
         return tokens.list.eval(pl.element().replace(distinct, spelt)).list.join(" ")
 

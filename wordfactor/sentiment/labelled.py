@@ -94,7 +94,7 @@ def _split_by_time(rows: pd.DataFrame, group: np.ndarray, test_size: float) -> S
     # A later repeat would flatter the test, and its label would bring the future into training.
     repeat = late & np.isin(group, group[early])
     train, test = rows[early], rows[late & ~repeat]
-    notes = [f"Split by time at {start}: {len(train):,} earlier to train, {len(test):,} to test."]
+    notes = [f"Split by time: {len(train):,} earlier to train, {len(test):,} to test from {start}."]
     if repeat.any():
         notes.append(f"Left out {repeat.sum():,} later repeats of training texts.")
     if times.hasnans:

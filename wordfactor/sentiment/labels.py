@@ -1,6 +1,5 @@
 """Which class labels are bullish, bearish or neutral."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ _NAMES = {
 _POLARITY = {name: value for value, names in _NAMES.items() for name in names.split()}
 
 
-def polarity(labels: Iterable[Any]) -> np.ndarray:
+def polarity(labels: Any) -> np.ndarray:
     """-1, 0 or 1 for each class.
 
-    Two numbers are bearish then bullish, and -1, 0 and 1 are themselves. 0, 1 and 2 are refused:
+    0 and 1 alone are bearish and bullish, and -1, 0 and 1 are themselves. 0, 1 and 2 are refused:
     2 is bullish in some well-known data sets and neutral in others.
     """
     names = [str(label).strip().lower() for label in labels]
@@ -26,9 +25,9 @@ def polarity(labels: Iterable[Any]) -> np.ndarray:
         return np.array([_POLARITY[name] for name in names], float)
     if not any(isinstance(label, str) for label in labels):
         numbers = np.array(labels, float)
-        if len(numbers) == 2:
-            return np.sign(numbers - numbers.mean())
-        if set(numbers) == {-1, 0, 1}:
+        if set(numbers) == {0, 1}:
+            return 2 * numbers - 1
+        if set(numbers) <= {-1, 0, 1}:
             return numbers
     raise InputError(
         f"Cannot tell what is bullish among the labels {', '.join(map(str, labels))}. Name them "

@@ -25,7 +25,8 @@ _LAST_CLAUSE = rf"(?:{_BREAK}|[.,]$){_UNBROKEN}$"
 _SENTENCE = r"(?s:.*?)(?:[。；！？;!?】\n]|[a-z0-9%)]\. |[，,] ?而| (?:while|whereas) |, [A-Z]|$)"
 _SAME_SUBJECT = r" *(?:公司|该公司|该股|其中|(?:It|Its|The company|The stock|Shares|This|I) )"
 # A price move is complete in its clause: what follows it is about the market or other stocks.
-_MOVE = r"[^，。；！？,;】\n]*?(?:[涨跌]|[连封]板|走[强弱高低]|[高低]开|拉升|跳水)(?:[^，。；、,;价】 ]*)"
+_PRICE_VERB = r"(?:[涨跌]|[连封]板|走[强弱高低]|[高低]开|拉升|跳水)"
+_MOVE = rf"[^，。；！？,;】\n]*?{_PRICE_VERB}[^，。；、,;价】 ]*"
 _OWN_WORDS = rf"^(?:{_MOVE}(?:[，。；、,;】 ]|$)|{_SENTENCE}(?:{_SAME_SUBJECT}{_SENTENCE})?)"
 # 甲：… and 甲公告，… introduce news of 甲, whichever other company it goes on to name.
 _INTRODUCES = (
@@ -70,6 +71,8 @@ def _gaps(articles: pl.DataFrame, hits: pl.DataFrame) -> tuple[pl.Series, np.nda
     cuts[np.append(before[~follows], -1)] = offsets
     cuts[before + 1] = offsets[field] + hits["start"].to_numpy()
     cuts[before + 2] = offsets[field] + hits["end"].to_numpy()
+    if len(data) and (data.take(cuts[cuts < len(data)]) & 0xC0 == 0x80).any():
+        raise ValueError("A hit cuts a character in two: start and end must count bytes.")
     # Names that overlap get an empty gap, and so the same passage.
     return from_buffers(data, np.maximum.accumulate(cuts)), before, follows
 

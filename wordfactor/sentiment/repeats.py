@@ -13,6 +13,6 @@ def fingerprints(texts: pl.Series) -> np.ndarray:
 
     def of(part: pl.Series) -> np.ndarray:
         text = words(characters(part.str.replace_all(f"^RT @\\w+:|{LINKS}", " ")))
-        return text.totals(sum(hashes.astype(np.uint64) ** 2 for hashes in grams(text, 3)))
+        return text.totals((np.array(list(grams(text, 3)), np.uint64) ** 2).sum(axis=0))
 
     return np.concatenate(list(in_threads(of, batches(texts))))

@@ -1,5 +1,6 @@
 """A table of texts, with their tone added."""
 
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -21,10 +22,8 @@ def score_table(source: Table, classifier: Any = None, *, columns: Columns = Non
         chances, labels = classifier.predict_proba(texts), classifier.classes_
         added = {"predicted": labels[chances.argmax(axis=1)]}
         added |= {f"chance_{label}": chances[:, n] for n, label in enumerate(labels)}
-        try:
+        with suppress(InputError):  # labels such as 0, 1 and 2 have no direction
             added["tone"] = chances @ polarity(labels)
-        except InputError:
-            pass  # labels such as 0, 1 and 2 can be predicted, but have no direction
     rows = table.to_pandas()
     for name, values in added.items():
         while name in rows:  # never overwrite a column of the user's

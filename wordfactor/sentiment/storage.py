@@ -27,9 +27,10 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, Arrays]]:
     if not Path(path).expanduser().is_file():
         raise InputError(f"There is no model at {path}. `wordfactor sentiment train` makes one.")
     try:
-        with Path(path).expanduser().open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > _LARGEST:
+        with zipfile.ZipFile(Path(path).expanduser()) as zipped:
+            if sum(member.file_size for member in zipped.infolist()) > _LARGEST:
                 raise ValueError("it unpacks to over 2 GB")
+        with np.load(Path(path).expanduser(), allow_pickle=False) as archive:
             arrays = dict(archive)
         header = json.loads(arrays.pop("header").item())
         version = header["format"]
