@@ -1,6 +1,8 @@
 """What every benchmark needs: the real data, a timer and a table."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -28,3 +30,9 @@ def print_table(header, rows):
         cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
         print(f"| {' | '.join(cells)} |", flush=True)
     print()
+
+
+def run_command(*arguments):
+    """Run `wordfactor` in a process of its own, as a user would."""
+    command = [sys.executable, "-m", "wordfactor", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True)

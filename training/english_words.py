@@ -17,19 +17,24 @@ from benchmarks.common import data_path
 from wordfactor.engine.english.words import WORDS_FILE, Sense, word_hash
 
 CAPITALISED = r"^[A-Z][a-z]+$"
+STATES_AND_INDEXES = ["Alabama", "Alaska", "Arizona", "Arkansas", "California", "Carolina", "Colorado", "Connecticut", "Dakota", "Delaware", "Florida", "Georgia", "Hawaii", "Idaho", "Illinois", "Indiana", "Iowa", "Kansas", "Kentucky", "Louisiana", "Maine", "Maryland", "Massachusetts", "Michigan", "Minnesota", "Mississippi", "Missouri", "Montana", "Nebraska", "Nevada", "Ohio", "Oklahoma", "Oregon", "Pennsylvania", "Tennessee", "Texas", "Utah", "Vermont", "Virginia", "Washington", "Wisconsin", "Wyoming", "Dow", "Nasdaq", "NYSE", "MSCI", "S&P", "Russell"]
 
 
 def tokens():
     news = pl.read_parquet(data_path("reuters_2008", "news.parquet"))
     early = news.filter(pl.col("published") < datetime(2008, 7, 1, tzinfo=UTC))
-    words = early.select(word=pl.col("body").str.extract_all(r"[A-Za-z]+|[^A-Za-z ]")).explode("word")
+    words = early.select(word=pl.col("body").str.extract_all(r"[A-Za-z]+|[^A-Za-z ]")).explode(
+        "word"
+    )
     word = pl.col("word")
     return words.with_columns(before=word.shift(1), earlier=word.shift(2), after=word.shift(-1))
 
 
 def places(uses):
     """Names that often follow "in" with no possessive."""
-    located = (pl.col("before") == "in") | ((pl.col("before") == "the") & (pl.col("earlier") == "in"))
+    located = (pl.col("before") == "in") | (
+        (pl.col("before") == "the") & (pl.col("earlier") == "in")
+    )
     shares = uses.group_by("word").agg(pl.len(), share=(located & pl.col("alone")).mean())
     return shares.filter(pl.col("len") >= 5, pl.col("share") >= 0.08)["word"]
 
@@ -40,7 +45,15 @@ def people(uses, ordinary):
     pairs = pairs.filter(~pl.col("after").str.to_lowercase().is_in(ordinary))
     given = pairs.group_by("word").agg(pl.n_unique("after")).filter(pl.col("after") >= 3)["word"]
     given = sorted(set(given) - {"The", "President", "Chairman"})
-    shares = uses.group_by("word").agg(pl.len(), share=pl.col("before").is_in(given).mean())
+    titled = pl.col("before").is_in(["analyst", "spokesman", "spokeswoman", "economist", "by"])
+    first = (
+        titled
+        & pl.col("after").str.contains(CAPITALISED)
+        & ~pl.col("after").str.to_lowercase().is_in(ordinary)
+    )
+    shares = uses.group_by("word").agg(
+        pl.len(), share=(pl.col("before").is_in(given) | first).mean()
+    )
     return [*given, *shares.filter(pl.col("len") >= 3, pl.col("share") >= 0.1)["word"]]
 
 
@@ -51,9 +64,11 @@ def main(word_list):
     uses = text.filter(pl.col("word").str.contains(CAPITALISED)).with_columns(
         alone=~pl.col("after").str.contains("^[A-Z']")
     )
-    pairs = text.with_columns(alone=~pl.col("after").shift(-1).str.contains("^[A-Z']")).filter(
-        pl.col("word").str.contains(CAPITALISED), pl.col("after").str.contains(CAPITALISED)
-    ).with_columns(word=pl.col("word") + " " + pl.col("after"))
+    pairs = (
+        text.with_columns(alone=~pl.col("after").shift(-1).str.contains("^[A-Z']"))
+        .filter(pl.col("word").str.contains(CAPITALISED), pl.col("after").str.contains(CAPITALISED))
+        .with_columns(word=pl.col("word") + " " + pl.col("after"))
+    )
     proper = {word for word in listed if word.istitle()}
     senses = {
         Sense.RARE_WORD: [word for word in listed if word.islower()],
@@ -66,6 +81,7 @@ def main(word_list):
         Sense.PLACE: [
             *(name for name in places(uses) if name in proper and seen.get(name.lower(), 0) < 8),
             *places(pairs),
+            *STATES_AND_INDEXES,
             *(word for word in proper if word.endswith(("ican", "ian", "ean", "ese", "ish", "ern"))),
         ],
     }  # fmt: skip

@@ -13,7 +13,7 @@ _HOMES = {
     "data.simulation": ["simulate"],
     "topics": ["Tfidf", "keywords", "similar", "term_graph", "trending"],
     "sentiment": ["SentimentClassifier", "tone"],
-    "factor": ["Factor", "find_mentions", "load_factor", "news_factor"],
+    "factor": ["Factor", "find_hits", "find_mentions", "load_factor", "news_factor"],
     "research": ["tear_sheet", "to_alphalens"],
     "trading": ["backtest"],
 }

@@ -6,7 +6,9 @@ import click
 
 
 @click.command()
-@click.option("--out", default="demo", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+@click.option(
+    "--out", default="demo", type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
 @click.option("--assets", default=300, help="Companies to invent.")
 @click.option("--days", default=500, help="Trading days to simulate.")
 @click.option("--seed", default=0)

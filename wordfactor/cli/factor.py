@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @factor_input
-@click.option("--out", required=True, metavar="FILE", help="FILE.parquet, or FILE.csv for the values alone.")
+@click.option(
+    "--out", required=True, metavar="FILE", help="FILE.parquet, or FILE.csv for the values alone."
+)
 def factor(factor: Factor, out: str) -> None:
     """Compute the factor from news and a stock list, and save it."""
     if Path(out).suffix.lower() == ".csv":
@@ -71,10 +73,13 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
     notes = ["simulated"] * factor.simulated + ["provisional"] * (day == factor.provisional)
     click.echo(
         f"{code} on {day:%Y-%m-%d}: count {cell['counts']:g}, baseline {cell['baseline']:.2f}, "
-        f"value {cell['values']:.2f}" + "".join(f" ({note})" for note in notes + ["outage"] * (day in factor.outages))
+        f"value {cell['values']:.2f}"
+        + "".join(f" ({note})" for note in notes + ["outage"] * (day in factor.outages))
     )
     if len(articles):
-        click.echo(f"Keywords: {', '.join(factor.keywords(code, day))}\n\nArticles, in {factor.clock.zone} time")
+        click.echo(
+            f"Keywords: {', '.join(factor.keywords(code, day))}\n\nArticles, in {factor.clock.zone} time"
+        )
         show(_short_times(articles)[[*articles.columns.drop("headline"), "headline"]])
     given = click.get_current_context().params
     if rejected or (given["news"] and not given["tags"]):
@@ -89,14 +94,20 @@ def _hits(asset: str, day: pd.Timestamp, rejected: bool) -> pd.DataFrame:
 
     given = click.get_current_context().params
     if not given["news"] or given["tags"]:
-        raise click.UsageError("--rejected looks at the text: give NEWS and --stocks, without --tags.")
+        raise click.UsageError(
+            "--rejected looks at the text: give NEWS and --stocks, without --tags."
+        )
     names = ("aliases", "ignore", "cutoff", "calendar", "tz", "columns")
     options = {name: given[name] for name in names if given[name]}
     hits = find_hits(list(given["news"]), list(given["stocks"]), asset=asset, date=day, **options)
     hits = hits.assign(
         rejected=hits["reason"], context=hits["before"] + "«" + hits["match"] + "»" + hits["after"]
     ).sort_values("time", kind="stable")
-    return hits[["time", "rejected", "context"]] if rejected else hits.loc[hits["reason"] == "", ["time", "context"]]
+    return (
+        hits[["time", "rejected", "context"]]
+        if rejected
+        else hits.loc[hits["reason"] == "", ["time", "context"]]
+    )
 
 
 def _short_times(table: pd.DataFrame) -> pd.DataFrame:

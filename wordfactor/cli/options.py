@@ -63,7 +63,11 @@ def factor_input(command: Command) -> Command:
     @wraps(command)
     def run(news: tuple[str, ...], **options: Any) -> Any:
         given = {name: options.pop(name) for name in _FACTOR_OPTIONS}
-        given = {name: value for name, value in given.items() if value not in (None, ()) and value is not False}
+        given = {
+            name: value
+            for name, value in given.items()
+            if value not in (None, ()) and value is not False
+        }
         return command(factor=_factor(list(news), **given), **options)
 
     for name, settings in reversed(_FACTOR_OPTIONS.items()):

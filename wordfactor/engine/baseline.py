@@ -34,14 +34,13 @@ def trailing_mean(values: np.ndarray, window: int, skip: np.ndarray | None = Non
     # A row at a time: it stays in cache, which beats a cumulative sum down the columns.
     for seen, day in enumerate(kept):
         if seen >= window:
-            means[day] = np.where(gaps == 0, total / window, np.nan)
+            # Fractional counts may leave rounding dust in a running sum.
+            means[day] = np.where(gaps == 0, total * (np.abs(total) > 1e-9) / window, np.nan)
             leaving = values[kept[seen - window]]
             missing = np.isnan(leaving)
             total, gaps = total - np.where(missing, 0, leaving), gaps - missing
         missing = np.isnan(values[day])
         total, gaps = total + np.where(missing, 0, values[day]), gaps + missing
-    # Fractional counts leave rounding dust in a running sum.
-    means[np.abs(means) < 1e-12] = 0
     return means
 
 
@@ -59,7 +58,11 @@ def moving_baseline(
     `own` is the number of articles behind each count, where that is not the count itself.
     """
     mean = trailing_mean(counts, window, outages)
-    own_mean = mean if own is None else trailing_mean(own, window, outages)
-    others = np.maximum(flow[:, None] - (counts if own is None else own), 0)
-    usual = np.maximum(trailing_mean(flow, window, outages)[:, None] - own_mean, 0)
-    return mean * (others + _FLOW_PRIOR) / (usual + _FLOW_PRIOR)
+    own, own_mean = (counts, mean) if own is None else (own, trailing_mean(own, window, outages))
+    usual_flow = trailing_mean(flow, window, outages)
+    # In place and by rows, because fresh grids of a whole market cost more than the arithmetic.
+    for day in np.flatnonzero(~np.isnan(usual_flow)):
+        others = np.maximum(flow[day] - own[day], 0) + _FLOW_PRIOR
+        usual = np.maximum(usual_flow[day] - own_mean[day], 0) + _FLOW_PRIOR
+        mean[day] *= others / usual
+    return mean

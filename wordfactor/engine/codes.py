@@ -1,4 +1,4 @@
-"""Mentions that are found by their shape and then looked up: codes, and marked or spaced names.
+"""Mentions that are found by their shape and then looked up: codes, and names behind a marker.
 
 A handful of shapes scan much faster than a literal for each form of each asset.
 """
@@ -11,8 +11,6 @@ from typing import NamedTuple
 from wordfactor.market import is_a_share, normalize_code
 
 _HAN = r"(?:[\xe4-\xe9][\x80-\xbf]{2})"
-_SPACE = r"(?:  ?|\xe3\x80\x80)"
-_SIX = r"(?:[0-9]{6}|(?:\xef\xbc[\x90-\x99]){6})"
 _TICKER = r"[A-Z]{1,5}(?:[.-][AB])?\b"
 
 # What precedes the six digits of an index or a fund, whose codes overlap with stocks'.
@@ -36,16 +34,16 @@ def _reuters(text: str) -> str:
     return _code(re.sub("([ab])$", r".\1", text.partition(".")[0]))
 
 
+# Each shape holds a literal and no \b, which keeps the scan fast. The matcher checks word edges.
 _A_SHARES = [
-    Shape(r"\b[0-9]{6}\.?(?i:SH|SS|SZ|BJ|XSHG|XSHE)\b", _code),
-    Shape(r"\b(?i:SH|SZ|BJ)[.:]?[0-9]{6}\b", _code),
-    Shape(rf"(?:\(|（) ?{_SIX} ?(?:\)|）|,|，)", _digits),
-    Shape(r"代码(?::|：|为|是)? ?[0-9]{6}\b", _digits),
+    Shape(r"[0-9]{6}\.(?:SH|SS|SZ|BJ|XSHG|XSHE|sh|sz|bj)", _code),
+    Shape(r"(?:SH|SZ|BJ|sh|sz|bj)[.:]?[0-9]{6}", _code),
+    Shape(r"(?:\(|（) ?[0-9]{6} ?(?:\)|）|,|，)", _digits),
+    Shape(r"（(?:\xef\xbc[\x90-\x99]){6}）", _digits),
+    Shape(r"代码(?::|：|为|是)? ?[0-9]{6}", _digits),
     Shape(rf"ST{_HAN}{{2}}", lambda text: f"\0S{text[2:]}"),
-    Shape(rf"\b[NC]{_HAN}{{2}}", lambda text: f"\0N{text[1:]}"),
+    Shape(rf"[NC]{_HAN}{{2}}", lambda text: f"\0N{text[1:]}"),
     Shape(rf"(?:XD|XR|DR){_HAN}{{3}}", lambda text: f"\0X{text[2:]}"),
-    Shape(rf"(?:{_HAN}{_SPACE}){{2}}{_HAN}", lambda text: text.replace(" ", "")),
-    Shape(rf"(?:{_HAN}{_SPACE}){{3}}{_HAN}", lambda text: text.replace(" ", "")),
 ]
 _ELSEWHERE = [
     Shape(rf"\B\$(?i:{_TICKER})", _code),

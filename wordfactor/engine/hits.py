@@ -31,6 +31,7 @@ class Reason(IntEnum):
     QUOTED_AS_A_SOURCE = 4
     CODE_OF_THE_NAME_BEFORE_IT = 5
     NOT_A_STOCK_CODE = 6
+    ACTING_FOR_A_CLIENT = 7
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ") if self else ""

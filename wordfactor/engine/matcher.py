@@ -22,6 +22,7 @@ _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 # Room for " Inc (" between a name and its code.
 _CODE_GAP = 16
 _CONTEXT_BYTES = 60
+_NAMED = [Reason.NONE, Reason.QUOTED_AS_A_SOURCE, Reason.ACTING_FOR_A_CLIENT]
 
 
 class Matcher:
@@ -111,7 +112,6 @@ class Matcher:
         # A line break ends the batch, so the byte "before" position 0 is one too.
         word = [_WORD_BYTE[scroll.data[at]] for at in (start - 1, start, end - 1, end)]
         cut = (word[0] & word[1]) | (word[2] & word[3])
-        cut[shaped] = False
         kept = np.flatnonzero((spelling >= 0) & ~cut)
         kept = kept[np.argsort((start[kept] << 16) - (end[kept] - start[kept]), kind="stable")]
         return spelling[kept], start[kept], end[kept]
@@ -168,10 +168,13 @@ def _judges(found: list[Spelling], ids: dict[str, int]) -> list[ChineseJudge | E
 def _literals(found: list[Spelling], ids: dict[str, int]) -> dict[tuple[str, bool], int]:
     """What to scan for, as (text, caseless), with the number of the spelling that each is."""
     literals = {}
-    for text, kind in dict.fromkeys((s.text, s.kind) for s in found if s.text[0] != "\0"):
+    for text, asset, _, _, kind in found:
+        if text[0] == "\0":
+            continue
         number = ids[text.lower()]
         if text.isascii() and kind <= Kind.SHORT and needs_its_case(text):
-            forms = {text, text.upper(), text.capitalize() if len(text) > 2 else text}
+            initials = len(text) <= 2 or (text == asset and kind == Kind.SHORT)
+            forms = {text} if initials else {text, text.upper(), text.capitalize()}
             literals.update({(form, False): number for form in forms if not form.islower()})
             continue
         literals[text.lower() if text.isascii() else text, True] = number
@@ -190,7 +193,13 @@ def _drop_covered(hits: Hits) -> None:
     reach = np.append(0, np.maximum.accumulate(end))[:-1]
     lost = end <= reach
     outer = np.flatnonzero(~lost)
-    for left, right in zip(*(outer[np.flatnonzero(start[outer[1:]] < end[outer[:-1]]) + step].tolist() for step in (0, 1)), strict=True):
+    for left, right in zip(
+        *(
+            outer[np.flatnonzero(start[outer[1:]] < end[outer[:-1]]) + step].tolist()
+            for step in (0, 1)
+        ),
+        strict=True,
+    ):
         if not lost[left]:
             lost[left if end[left] - start[left] < end[right] - start[right] else right] = True
     hits.reason[lost[span]] = Reason.PART_OF_A_LONGER_NAME
@@ -202,14 +211,16 @@ def _drop_covered(hits: Hits) -> None:
 
 def _drop_other_codes(hits: Hits, scroll: Scroll) -> None:
     coded = np.flatnonzero((hits.kind == Kind.CODE) & (hits.reason == Reason.NONE))
-    bare = coded[~_WORD_BYTE[scroll.data[hits.start[coded]]] & (scroll.data[hits.start[coded]] != ord("$"))]
+    bare = coded[
+        ~_WORD_BYTE[scroll.data[hits.start[coded]]] & (scroll.data[hits.start[coded]] != ord("$"))
+    ]
     other = matches(hits[bare].before(scroll, 18), codes.NOT_A_STOCK)
     hits.reason[bare[other]] = Reason.NOT_A_STOCK_CODE
 
 
 def _fold_codes(hits: Hits, scroll: Scroll) -> None:
     """A name with its code in brackets is one occurrence, and shares one fate."""
-    live = np.flatnonzero(np.isin(hits.reason, [Reason.NONE, Reason.QUOTED_AS_A_SOURCE]))
+    live = np.flatnonzero(np.isin(hits.reason, _NAMED))
     name, code = live[:-1], live[1:]
     follows = (hits.kind[code] == Kind.CODE) & (hits.kind[name] != Kind.CODE)
     name, code = name[follows], code[follows]

@@ -40,7 +40,9 @@ def list_spellings(stocks: pd.DataFrame) -> list[Spelling]:
     shared: list[tuple[Spelling, str]] = []
     claims: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
     starts, ends = _days(stocks["start"], ALWAYS), _days(stocks["end"], FOREVER)
-    rows = zip(*(stocks[c].tolist() for c in ("asset", "name", "fullname")), starts, ends, strict=True)
+    rows = zip(
+        *(stocks[c].tolist() for c in ("asset", "name", "fullname")), starts, ends, strict=True
+    )
     for asset, listed, legal, start, end in rows:
         found.append(Spelling(f"\0{asset}", asset, start, end, Kind.CODE))
         name = unicodedata.normalize("NFKC", listed or legal).strip()
@@ -52,7 +54,9 @@ def list_spellings(stocks: pd.DataFrame) -> list[Spelling]:
             claims[text.lower()].append((start, end, company.lower()))
         for text, kind in language.forms(name, company, legal, asset):
             debut = text.startswith("\0N") and start != ALWAYS
-            spelling = Spelling(text, asset, start, min(end, start + _DEBUT_DAYS) if debut else end, kind)
+            spelling = Spelling(
+                text, asset, start, min(end, start + _DEBUT_DAYS) if debut else end, kind
+            )
             if kind == Kind.SHORT or (text[0] == "\0" and not debut):
                 shared.append((spelling, company.lower()))
             else:

@@ -20,21 +20,12 @@ class Scroll:
     """
 
     def __init__(self, articles: pl.DataFrame) -> None:
-        title, text = pl.col("title"), pl.col("text")
-        parts = articles.select(
-            "title", "text", echo=pl.when(title != "").then(text.str.find(title, literal=True))
-        ).select(
-            joined=pl.concat_str(
-                pl.when(pl.col("echo").is_null()).then(title).otherwise(pl.lit("")),
-                text,
-                pl.lit(""),
-                separator="\n",
-            ),
-            echo=pl.col("echo").cast(pl.Int64).fill_null(-1),
-            title=title.str.len_bytes().cast(pl.Int64),
-        )
-        self.data, self.bounds = buffers(parts["joined"])
-        echo, size = parts["echo"].to_numpy(), parts["title"].to_numpy()
+        title, text = articles["title"], articles["text"]
+        size = title.str.len_bytes().to_numpy().astype(np.int64)
+        echo = _echoes(title, text, size)
+        own_title = pl.when(pl.Series(echo < 0)).then(title).otherwise(pl.lit(""))
+        joined = pl.select(pl.concat_str(own_title, text, pl.lit(""), separator="\n"))
+        self.data, self.bounds = buffers(joined.to_series())
         self.text_start = self.bounds[:-1] + np.where(echo < 0, size, 0) + 1
         self.title_start = np.where(echo < 0, self.bounds[:-1], self.text_start + echo)
         self.title_end = self.title_start + size
@@ -65,6 +56,18 @@ class Scroll:
         for _ in range(3):
             positions = positions - (self.data[positions] & 0xC0 == 0x80)
         return positions
+
+
+def _echoes(title: pl.Series, text: pl.Series, size: np.ndarray) -> np.ndarray:
+    """The byte at which each text repeats its title, or -1."""
+    # Wires mostly open with it, and testing for that costs a sixth of a search.
+    echo = np.where(text.str.starts_with("【" + title).to_numpy(), len("【".encode()), -1)
+    rest = np.flatnonzero((echo < 0) & (size > 0))
+    rest = rest[text.gather(rest).str.contains(title.gather(rest), literal=True).to_numpy()]
+    # Not `find`, which counts bytes for one pattern and characters for a column of them.
+    lead = text.gather(rest).str.splitn(title.gather(rest), 2).struct.field("field_0")
+    echo[rest] = lead.str.len_bytes().to_numpy()
+    return echo
 
 
 class Scanner:

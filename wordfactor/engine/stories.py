@@ -18,7 +18,9 @@ _DRESSING = r"https?://\S+|\bRT @\w+:?|^【[^】]*】(?:[^，。]{0,16}[电讯]�
 def fingerprints(texts: pl.Series) -> np.ndarray:
     """A one-permutation MinHash, texts x 32, of the 8-byte runs in each text's lead."""
     bare = texts.str.head(_LEAD_BYTES).str.replace_all(_DRESSING, "").str.strip_chars()
-    data, offsets = buffers(pl.select(pl.when(bare == "").then(texts).otherwise(bare) + " " * 8).to_series())
+    data, offsets = buffers(
+        pl.select(pl.when(bare == "").then(texts).otherwise(bare) + " " * 8).to_series()
+    )
     sizes = np.minimum(np.diff(offsets) - 8, _LEAD_BYTES)
     layout = np.column_stack([sizes, np.diff(offsets) - sizes]).ravel()
     lead = np.repeat(np.tile([True, False], len(sizes)), layout)

@@ -64,12 +64,23 @@ def news_factor(
     """
     if scorer is not None and not signed:
         raise InputError("scorer= has no effect without signed=True (--signed). Pass both.")
+    if scorer is not None:
+        from wordfactor.sentiment.toward import load_scorer
+
+        scorer = load_scorer(scorer)
     search = plan_search(
         stocks, aliases, ignore, calendar=calendar, cutoff=cutoff, tz=tz,
         tagged=tags is not None, stories=count == "stories", signed=signed, scorer=scorer,
     )  # fmt: skip
-    settings = Settings(window, method, count, cutoff, search.clock.calendar, search.clock.tz, bool(signed))
-    corpus = gather(news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone), search, executor, progress)
+    settings = Settings(
+        window, method, count, cutoff, search.clock.calendar, search.clock.tz, bool(signed)
+    )
+    corpus = gather(
+        news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone),
+        search,
+        executor,
+        progress,
+    )
     if corpus.mentions.is_empty():
         raise InputError(_nothing_found(search, len(corpus.articles), tags))
     return Factor(_record(corpus, search, count), settings)

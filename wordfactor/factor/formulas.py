@@ -8,8 +8,9 @@ from wordfactor.engine.baseline import trailing_mean
 
 def ratio(counts: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     """`max(1, (count + 1) / (baseline + 1))`. The floor ties all assets at their usual attention."""
-    values = baseline + 1
-    np.divide(counts + 1, values, out=values)
+    values = counts + 1
+    for day, row in enumerate(values):  # by rows, to spare a second grid
+        row /= baseline[day] + 1
     return np.maximum(values, 1, out=values)
 
 
@@ -34,7 +35,9 @@ def surprise(
 
     above = counts > baseline
     mean = trailing_mean(counts, window, outages)[above]
-    variance = (trailing_mean(counts**2, window, outages)[above] - mean**2) * window / max(window - 1, 1)
+    variance = (
+        (trailing_mean(counts**2, window, outages)[above] - mean**2) * window / max(window - 1, 1)
+    )
     # Just above 1, the distribution is Poisson to within rounding.
     dispersion = np.maximum(variance / np.maximum(mean, 1e-9), 1 + 1e-7)
     count, expected = counts[above], np.maximum(baseline[above], 0.5 / window)
@@ -42,7 +45,10 @@ def surprise(
     tail = special.betainc(count, size, odds)
     # Past the smallest float, the first term of the tail stands for all of it.
     first_term = (
-        count * np.log(odds) - size * np.log(dispersion) - np.log(count) - special.betaln(count, size)
+        count * np.log(odds)
+        - size * np.log(dispersion)
+        - np.log(count)
+        - special.betaln(count, size)
     )
     values = np.where(np.isnan(baseline), np.nan, 0)
     values[above] = -np.log(tail, out=first_term, where=tail > 1e-300) / np.log(10)

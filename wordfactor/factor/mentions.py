@@ -43,7 +43,12 @@ def find_mentions(
     appears under its first label. The options are those of `news_factor`.
     """
     search = plan_search(stocks, aliases, ignore, calendar=calendar, tz=tz, tagged=tags is not None)
-    corpus = gather(news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone), search, executor, progress)
+    corpus = gather(
+        news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone),
+        search,
+        executor,
+        progress,
+    )
     named = corpus.named.select("row", "stated")[corpus.mentions["named"]]
     return pd.DataFrame(
         {
@@ -76,17 +81,25 @@ def find_hits(
     """
     search = plan_search(stocks, aliases, ignore, calendar=calendar, cutoff=cutoff, tz=tz)
     matcher, tables, seen = search.matcher, [], 0
-    for batch in (batch for part in news_parts(news, columns=columns, tz=tz or search.clock.zone) for batch in part.batches()):
+    for batch in (
+        batch
+        for part in news_parts(news, columns=columns, tz=tz or search.clock.zone)
+        for batch in part.batches()
+    ):
         batch = search.published(batch).with_row_index("article", seen)
         seen += len(batch)
         if date is not None:
-            batch = batch.filter(pl.col("time").is_between(*search.clock.period(parse_day(date)), "left"))
+            batch = batch.filter(
+                pl.col("time").is_between(*search.clock.period(parse_day(date)), "left")
+            )
         hits = matcher.hits(batch, explain=True)
         hits = hits.with_columns(asset=pl.Series(search.assets).gather(hits["asset"]))
         if asset is not None:
             hits = hits.filter(asset=normalize_code(asset))
         where = batch.select("article", pl.col("time").dt.convert_time_zone(search.clock.zone))
-        tables.append(where[hits["row"]].hstack(hits["asset", "before", "match", "after", "reason"]))
+        tables.append(
+            where[hits["row"]].hstack(hits["asset", "before", "match", "after", "reason"])
+        )
     table = pl.concat(tables)
     return table.to_pandas().assign(article=_labels(news, table["article"]))
 
@@ -141,10 +154,14 @@ def _join(found: list[Found]) -> Corpus:
     one_zone = len({batch.named["stated"].dtype for batch in found}) == 1
     for batch in found:
         rows = batch.named.hstack(batch.articles[batch.named["row"]])
-        named.append(rows.with_columns(pl.col("row") + n_articles, stated="stated" if one_zone else "time"))
+        named.append(
+            rows.with_columns(pl.col("row") + n_articles, stated="stated" if one_zone else "time")
+        )
         mentions.append(batch.mentions.with_columns(pl.col("named") + n_named))
         n_articles, n_named = n_articles + len(batch.articles), n_named + len(rows)
-    return Corpus(pl.concat(batch.articles for batch in found), pl.concat(named), pl.concat(mentions))
+    return Corpus(
+        pl.concat(batch.articles for batch in found), pl.concat(named), pl.concat(mentions)
+    )
 
 
 def _without_repeats(corpus: Corpus) -> Corpus:
@@ -154,14 +171,18 @@ def _without_repeats(corpus: Corpus) -> Corpus:
         return corpus
     repeated = pl.col("key").is_in(pl.Series(twice).implode())
     # The source that sorts first gets the credit, so that the order of rows never matters.
-    once = corpus.articles.filter(repeated).group_by("key", "time").agg(
-        pl.col("source").cast(pl.String).min().cast(pl.Categorical)
+    once = (
+        corpus.articles.filter(repeated)
+        .group_by("key", "time")
+        .agg(pl.col("source").cast(pl.String).min().cast(pl.Categorical))
     )
     copies = corpus.named.select("key").with_row_index().filter(repeated)
     first = np.arange(len(corpus.named), dtype=np.int32)
     first[copies["index"]] = copies.select(pl.col("index").min().over("key")).to_series()
     source = copies.join(once, on="key", maintain_order="left")["source"]
-    named = corpus.named.with_columns(corpus.named["source"].clone().scatter(copies["index"], source))
+    named = corpus.named.with_columns(
+        corpus.named["source"].clone().scatter(copies["index"], source)
+    )
     # Copies may carry different tags, so their mentions are pooled.
     mentions = corpus.mentions.with_columns(named=first[corpus.mentions["named"]])
     pair = pl.col("named").cast(pl.Int64) * 2**32 + pl.col("asset")

@@ -103,7 +103,10 @@ def read(path: PathLike) -> tuple[Record, Settings]:
     days = pd.DatetimeIndex(header["days"], name="date").as_unit("us")
     stocks, settings = _table(header["stocks"]), Settings(**header["settings"])
     mentions = pl.read_parquet(path, glob=False).with_columns(
-        pl.col("asset").cast(pl.Enum(sorted(set(header["stocks"]["asset"])))).to_physical().cast(pl.Int32),
+        pl.col("asset")
+        .cast(pl.Enum(sorted(set(header["stocks"]["asset"]))))
+        .to_physical()
+        .cast(pl.Int32),
         date=pl.lit(pl.Series(days.to_numpy())).search_sorted(pl.col("date")).cast(pl.Int32),
     )
     record = Record(

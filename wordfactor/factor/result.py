@@ -55,15 +55,19 @@ class Factor:
     def baseline(self) -> pd.DataFrame:
         """The count to expect: see docs/factor.md."""
         if self.settings.method == "textbook":
-            return self._grid(formulas.mean_including_today(self._listed_counts(), self.settings.window))
+            return self._grid(
+                formulas.mean_including_today(self._listed_counts, self.settings.window)
+            )
         own = None if self.settings.count == "articles" else self._total(None)
         return self._grid(
-            moving_baseline(self._listed_counts(), self._flow, self.settings.window, self._outages, own)
+            moving_baseline(
+                self._listed_counts, self._flow, self.settings.window, self._outages, own
+            )
         )
 
     @cached_property
     def values(self) -> pd.DataFrame:
-        counts, baseline = self._listed_counts(), self.baseline.to_numpy()
+        counts, baseline = self._listed_counts, self.baseline.to_numpy()
         if self.settings.method == "surprise":
             values = formulas.surprise(counts, baseline, self.settings.window, self._outages)
         else:
@@ -108,13 +112,17 @@ class Factor:
                 f"No member is an asset of the factor between {self._span()}. "
                 "Check the members' codes and dates."
             )
-        return type(self)(replace(self._record, members=(*self._record.members, periods)), self.settings)
+        return type(self)(
+            replace(self._record, members=(*self._record.members, periods)), self.settings
+        )
 
     def to_series(self) -> pd.Series:
         """The final values by (date, asset), as alphalens takes them: no NaN, no provisional day."""
         values = self.values.to_numpy()[:-1]
         cells = np.nonzero(~np.isnan(values))
-        index = pd.MultiIndex([self._days, self._assets], cells, names=["date", "asset"], verify_integrity=False)
+        index = pd.MultiIndex(
+            [self._days, self._assets], cells, names=["date", "asset"], verify_integrity=False
+        )
         return pd.Series(values[cells], index.remove_unused_levels(), name="factor")
 
     def to_frame(self) -> pd.DataFrame:
@@ -140,10 +148,16 @@ class Factor:
                 "Update the news, or ask for a past signal with as_of= (--as-of)."
             )
         if date not in self._days or self.values.loc[date].isna().all():
-            cause = "the feed had an outage" if date in self.outages else "it has no full window of news"
+            cause = (
+                "the feed had an outage"
+                if date in self.outages
+                else "it has no full window of news"
+            )
             raise InputError(f"There is no signal for {trade_date:%Y-%m-%d}: {cause}.")
         table = pd.DataFrame({name: grid.loc[date] for name, grid in self._grids().items()})
-        table = table.dropna(subset="value").sort_values(["value", "count", "asset"], ascending=[False, False, True])
+        table = table.dropna(subset="value").sort_values(
+            ["value", "count", "asset"], ascending=[False, False, True]
+        )
         table.insert(0, "name", self._names(date).reindex(table.index))
         return table.assign(
             headline=self.headlines([date] * len(table), table.index),
@@ -154,13 +168,23 @@ class Factor:
         """The articles behind one value, in order of time. Their `count` adds up to the day's."""
         code, day = normalize_code(asset), parse_day(date)
         if code not in self._assets:
-            raise InputError(f"{code} is not in the stock list. Give a code such as {self._assets[0]}.")
+            raise InputError(
+                f"{code} is not in the stock list. Give a code such as {self._assets[0]}."
+            )
         if day not in self._days:
             later = self._days[self._days > day]
-            hint = f" Its news lands on {later[0]:%Y-%m-%d}." if 0 < len(later) < len(self._days) else ""
+            hint = (
+                f" Its news lands on {later[0]:%Y-%m-%d}."
+                if 0 < len(later) < len(self._days)
+                else ""
+            )
             raise InputError(f"{day:%Y-%m-%d} is not a trading day between {self._span()}.{hint}")
-        cell = self._record.mentions.filter(day=self._days.get_loc(day), asset=self._assets.get_loc(code))
-        return self._record.readable(cell).sort("time", "headline").drop("date", "asset").to_pandas()
+        cell = self._record.mentions.filter(
+            day=self._days.get_loc(day), asset=self._assets.get_loc(code)
+        )
+        return (
+            self._record.readable(cell).sort("time", "headline").drop("date", "asset").to_pandas()
+        )
 
     def keywords(self, asset: str, date: Any, *, top: int = 8) -> list[str]:
         """The terms that set one value's headlines apart from the headlines before them."""
@@ -172,7 +196,9 @@ class Factor:
         background = earlier["headline"].unique().sort()
         return keywords(texts, top=top, background=background)["term"].tolist()
 
-    def headlines(self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index) -> list[str]:
+    def headlines(
+        self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index
+    ) -> list[str]:
         """For each date and asset, the headline most about it, or "" where it had no mention."""
         cells = pl.DataFrame(
             {"day": self._days.get_indexer(dates), "asset": self._assets.get_indexer(assets)},
@@ -189,7 +215,9 @@ class Factor:
     def save(self, path: PathLike) -> None:
         """Write a Parquet file that `load_factor` opens, replacing any old one atomically."""
         if Path(path).suffix.lower() in (".csv", ".xlsx", ".json"):
-            raise InputError(f"A factor is saved as Parquet. For {path}, write out factor.to_frame().")
+            raise InputError(
+                f"A factor is saved as Parquet. For {path}, write out factor.to_frame()."
+            )
         write(path, self._record, self.settings)
 
     def __repr__(self) -> str:
@@ -209,17 +237,24 @@ class Factor:
         totals = self._total(None if self.settings.count == "articles" else "count")
         return totals if self.settings.count == "relevance" else totals.astype(np.int64, copy=False)
 
+    @cached_property
     def _listed_counts(self) -> np.ndarray:
         """Counts with NaN where the asset was not listed, which keeps short windows out."""
         groups = self.stocks.groupby("asset")
         # A gap in a name history is no gap in the listing.
-        listing = pd.DataFrame({"start": groups["start"].min(skipna=False), "end": groups["end"].max(skipna=False)})
-        return np.where(formulas.covered(listing.reset_index(), self._days, self._assets), self._counts, np.nan)
+        listing = pd.DataFrame(
+            {"start": groups["start"].min(skipna=False), "end": groups["end"].max(skipna=False)}
+        )
+        return np.where(
+            formulas.covered(listing.reset_index(), self._days, self._assets), self._counts, np.nan
+        )
 
     def _total(self, column: str | None) -> np.ndarray:
         """The sum of a column of the mentions in each cell, or their number."""
         mentions, shape = self._record.mentions, (len(self._days), len(self._assets))
-        cells = mentions["day"].to_numpy().astype(np.int64) * shape[1] + mentions["asset"].to_numpy()
+        cells = (
+            mentions["day"].to_numpy().astype(np.int64) * shape[1] + mentions["asset"].to_numpy()
+        )
         weights = None if column is None else mentions[column].to_numpy()
         if weights is not None and weights.dtype.kind == "f":
             # On a grid of 2**-32, sums are exact in any order, so rounding never splits a tie.
@@ -230,11 +265,18 @@ class Factor:
         return pd.DataFrame(array, self._days, self._assets, copy=False)
 
     def _grids(self) -> dict[str, pd.DataFrame]:
-        grids = {"count": self.counts, "baseline": self.baseline, "value": self.values, "rank": self.ranks}
+        grids = {
+            "count": self.counts,
+            "baseline": self.baseline,
+            "value": self.values,
+            "rank": self.ranks,
+        }
         return grids | ({"tone": self.tone} if self.settings.signed else {})
 
     def _names(self, date: pd.Timestamp) -> pd.Series:
-        begun = self.stocks[~(self.stocks["start"] > date)].sort_values("start", na_position="first")
+        begun = self.stocks[~(self.stocks["start"] > date)].sort_values(
+            "start", na_position="first"
+        )
         return begun.groupby("asset")["name"].last()
 
     def _span(self) -> str:

@@ -71,7 +71,9 @@ class Search:
             source=pl.col("source").cast(pl.Categorical),
         )
         texts = batch.select("stated", "title", "text")[rows]
-        named = pl.DataFrame({"row": rows, "stated": texts["stated"], "headline": _headlines(texts)})
+        named = pl.DataFrame(
+            {"row": rows, "stated": texts["stated"], "headline": _headlines(texts)}
+        )
         if self.stories:
             story = pl.when(pl.col("text") == "").then("title").otherwise("text")
             named = named.with_columns(print=fingerprints(texts.select(story).to_series()))
@@ -116,10 +118,10 @@ def _count_hits(hits: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
 def _headlines(articles: pl.DataFrame) -> pl.Series:
     """Each title, or else the start of the text."""
     headlines = articles["title"]
-    if (headlines == "").any():
-        lead = articles["text"].str.head(_HEADLINE_CHARACTERS)
+    if len(untitled := (headlines == "").arg_true()):
+        lead = articles["text"].gather(untitled).str.head(_HEADLINE_CHARACTERS)
         bracketed = lead.str.extract(r"^\s*【([^】]{6,})】").fill_null(lead.str.strip_chars())
-        headlines = headlines.zip_with(headlines != "", bracketed)
+        headlines = headlines.clone().scatter(untitled, bracketed)
     # Copied, because a slice would keep the whole batch's text in memory.
     return from_buffers(*buffers(headlines))
 
@@ -138,7 +140,9 @@ def read_aliases(aliases: Aliases | None, stocks: pd.DataFrame) -> dict[str, lis
     else:
         table = read_table(aliases).cast(pl.String)
         if table.width < 2:
-            raise InputError("An aliases table needs two columns: the asset's code, and a spelling.")
+            raise InputError(
+                "An aliases table needs two columns: the asset's code, and a spelling."
+            )
         header = tuple(table.columns[:2])
         headerless = any(normalize_code(cell) in listed for cell in header)
         pairs = [header] * headerless + table.select(header).drop_nulls().rows()
@@ -157,7 +161,9 @@ def read_aliases(aliases: Aliases | None, stocks: pd.DataFrame) -> dict[str, lis
 def read_phrases(ignore: Phrases | None) -> list[str]:
     """Phrases from a list, or from a file with one on each line."""
     if isinstance(ignore, str) and not Path(ignore).expanduser().exists():
-        raise InputError(f"No such file: {ignore}. To ignore that phrase, pass a list: [{ignore!r}].")
+        raise InputError(
+            f"No such file: {ignore}. To ignore that phrase, pass a list: [{ignore!r}]."
+        )
     if isinstance(ignore, str | os.PathLike):
         path = Path(ignore).expanduser()
         with delimited.open_text(path, delimited.sample(path)[0]) as stream:

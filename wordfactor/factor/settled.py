@@ -80,13 +80,17 @@ def _plain_values(table: object) -> pd.DataFrame:
         table = table.unstack()
     expected = "A factor is the result of news_factor, or a DataFrame of trading days x assets"
     if not isinstance(table, pd.DataFrame) or table.empty:
-        raise InputError(f"{expected}; got {'an empty ' * isinstance(table, pd.DataFrame)}{type(table).__name__}.")
+        raise InputError(
+            f"{expected}; got {'an empty ' * isinstance(table, pd.DataFrame)}{type(table).__name__}."
+        )
     try:
         dated = table.index if table.index.dtype.kind == "M" else table.index.astype("str")
         days = pd.to_datetime(dated, format="ISO8601").tz_localize(None).as_unit("us")
         array = table.to_numpy(float, na_value=np.nan)
     except (ValueError, TypeError) as error:
-        raise InputError(f"{expected}, with dates as its index and numbers in it: {error}") from None
+        raise InputError(
+            f"{expected}, with dates as its index and numbers in it: {error}"
+        ) from None
     if (days != days.normalize()).any():
         raise InputError(f"{expected}, but its index has times of day. Give dates, and cutoff=.")
     assets = pd.Index([normalize_code(code) for code in table.columns.tolist()], name="asset")
@@ -95,7 +99,9 @@ def _plain_values(table: object) -> pd.DataFrame:
             raise InputError(f"The factor has {labels[labels.duplicated()][0]} twice. Keep one.")
     if np.isinf(array).any():
         array = np.where(np.isinf(array), np.nan, array)
-    return pd.DataFrame(array, days.rename("date"), assets, copy=False).sort_index().sort_index(axis=1)
+    return (
+        pd.DataFrame(array, days.rename("date"), assets, copy=False).sort_index().sort_index(axis=1)
+    )
 
 
 def _on_trading_days(values: pd.DataFrame, clock: Clock) -> pd.DataFrame:

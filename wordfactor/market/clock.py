@@ -111,15 +111,13 @@ class Clock:
         own = stated or self.tz or self.zone
         stamps = times.dt.cast_time_unit("us")
         instants = stamps.dt.convert_time_zone("UTC") if stated else _to_utc(stamps, own)
-        moved = instants
-        for zone in {own, self.zone}:
-            wall = instants.dt.convert_time_zone(zone).dt.replace_time_zone(None)
-            bare = (wall.dt.time() == time(0)).arg_true()
-            if len(bare):
-                ends = _to_utc(wall.gather(bare).dt.offset_by("1d").dt.offset_by("-1us"), zone)
-                later = pl.select(pl.max_horizontal(ends.alias("end"), moved.gather(bare)))
-                moved = moved.clone().scatter(bare, later.to_series())
-        return moved
+        # Every zone's midnight falls on a quarter hour, and few stamps do.
+        round_ = np.flatnonzero(instants.to_physical().to_numpy() % 900_000_000 == 0)
+        if not len(round_):
+            return instants
+        moments = instants.gather(round_)
+        ends = [_end_of_bare_date(moments, zone).alias(zone) for zone in {own, self.zone}]
+        return instants.scatter(round_, pl.select(pl.max_horizontal(ends)).to_series())
 
     def days_spanning(self, first: pd.Timestamp, last: pd.Timestamp) -> pd.Series:
         """The cutoffs, by trading day, of the days on which articles from `first` to `last` land.
@@ -193,6 +191,12 @@ class Clock:
             f"{moments.max():%Y-%m-%d}. Check the dates, or get newer holidays with: "
             "pip install -U exchange-calendars"
         )
+
+
+def _end_of_bare_date(moments: pl.Series, zone: str) -> pl.Series:
+    wall = moments.dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    ends = _to_utc(wall.dt.offset_by("1d").dt.offset_by("-1us"), zone)
+    return ends.zip_with(wall.dt.time() == time(0), moments)
 
 
 def _to_utc(wall: pl.Series, zone: str) -> pl.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wordfactor.engine.chinese import model
 from wordfactor.engine.chinese.names import TAILS, is_ambiguous
-from wordfactor.engine.chinese.words import segment
+from wordfactor.engine.chinese.words import pair_level, segment
 from wordfactor.engine.hits import Hits, Kind, Reason, matches
 from wordfactor.engine.scan import Scroll
 
@@ -16,28 +16,48 @@ from wordfactor.engine.scan import Scroll
 _LONGER = (
     r"^(业[^务绩内界主]|业$|间|家[^族电庭居装]|(工业|行业|产业|企业)?(协会|学会|商会|联合会|联盟)"
     r"|(科技|工业|理工)?(大学|学院)[^生]|(产业|高峰)?(论坛|峰会|博览会)|监督?管理?[局委]|保险监督|管理局"
-    r"|(行业|产业)?(指数|ETF|板块)|报[^告道收名价表喜送批销废警复]|日报|网[^络点上站银下友红购约])"
+    r"|(行业|产业)?(指数|ETF))"
 )
+_SECTOR = (
+    r"^((、[^、，。；\n]{2,9})*等)?(板块|概念|方向|领域|行业|赛道|题材|产业链)"
+    r"|^(报[^告道收名价表喜送批销废警复0-9 ]|日报|网[^络点上站银下友红购约])"
+)
+# Log-odds against a short form, and for a name whose code or full name is in the same article.
+_SHORT_DOUBT, _VOUCHED = 1.5, 4
+_WORD_LEVEL = 10
 _ANOTHER_FIRM = f"^({'|'.join(sorted(TAILS - {'公司', '集团', '股份'}))})"
 
 _BROKER = re.compile("(证券|期货|建投|海通|君安|宏源|中金公司|中国银河|第一创业|国联民生|太平洋)$")
 _WIRE = re.compile("网$|同花顺|东方财富|大智慧|生意宝|上海钢联|卓创资讯|指南针|财富趋势")
 _CODE = r"^(证券)?([(（][0-9A-Za-z.]{6,9}[)）])?"
-_FILLER = r"(也|则|还|亦|均|今日|近日|日前|此前|最新|发布|发表|出具|在|的|一份|其|[0-9]+[年月日]|[，, ])*"
+_FILLER = (
+    r"(也|则|还|亦|均|今日|近日|日前|此前|最新|发布|发表|出具|在|的|一份|其|[0-9]+[年月日]|[，, ])*"
+)
 _OWN_NEWS = (
-    _CODE + _FILLER + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
+    _CODE
+    + _FILLER
+    + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
     r"(公告|公司[^债治]|本公司|净利|营收|营业收入|业绩(快报|预|说明)|[半]?年报|年度报告|季报|拟|获(批|准|得|证监)|被|遭|因|收到|回购|增持"
     r"|减持|控股股东|股东|董事|总经理|总裁|子公司|全资|完成|已|涨停|跌停|股[票价]|[AH]股(股票|复牌|停牌)|复牌|停牌|吸收合并|向专业)"
 )
 _OPINION = (
-    _CODE + _FILLER + r"(：|:|认为|指出|表示|称|建议|预计|预测|判断|看好|强调|提示|点评|观点|统计|测算|维持|给予"
-    r"|上调|下调|首次覆盖|[^，。；、\n]{0,8}(研报|研究|报告|分析|首席|策略|团队|经济学家|营业部|认为|指出)"
+    _CODE
+    + _FILLER
+    + r"(：|:|认为|指出|表示|称|建议|预计|预测|判断|看好|强调|提示|点评|观点|统计|测算|维持|给予"
+    r"|上调|下调|首次覆盖|[^，。；、\n]{0,8}(研报|研究|报告[^书]|展望|分析|首席|策略|团队|经济学家|认为|指出)"
     r"|[^，。；、\n]{2,3}(：|表示))"
 )
-_ANALYSIS = _CODE + _FILLER + r"(研报|研究报告|[^，。；、\n]{0,4}(分析师|首席经济学家))"
 _DATELINE = (
     r"^(网?(讯|消息|获悉|报道|记者|快讯|独家)|财经|金融研究|期货通|问财|(?i:choice|ifind|app)|[^，。\n]{0,4}数据"
-    r"|[^，。\n]{0,6}[0-9]+月[0-9]+日[电讯]|统计|监测|[)）]\s*$)"
+    r"|[^，。\n]{0,6}[0-9]+月[0-9]+日[电讯]|统计|监测|[^，。\n]{0,5}指数|[)）]\s*$)"
+)
+_HIRED_BEFORE = (
+    r"(保荐|辅导|承销|财务顾问|主办)(人|机构|券商|商)?(分别|均)?[为是：:][^，。；\n]{0,24}$"
+)
+_HIRED_AFTER = (
+    _CODE
+    + r"(([、和与及][^，。；\n]{2,18})?(共同)?(担任|为其?|作为)[^，。；\n]{0,8}(保荐|辅导|承销|顾问)"
+    r"|[^，。；、\n]{0,14}(营业部|分公司[位买卖净]|席位|REIT))"
 )
 _CREDIT = r"(来源|来自|据|作者)[:：]? ?$"
 
@@ -57,7 +77,10 @@ class ChineseJudge:
             if number in short or is_ambiguous(name, parts):
                 doubtful[number] = name, parts
         if doubtful:
-            numbers, (texts, splits) = list(doubtful), map(list, zip(*doubtful.values(), strict=True))
+            numbers, (texts, splits) = (
+                list(doubtful),
+                map(list, zip(*doubtful.values(), strict=True)),
+            )
             self._ambiguous[numbers] = True
             self._units[:, numbers] = np.concatenate(model.name_units(texts))
             self._prior[numbers] = self._model.name_odds(texts, splits)
@@ -65,36 +88,51 @@ class ChineseJudge:
     def judge(self, hits: Hits, scroll: Scroll) -> None:
         """Give a reason to each hit that should not count."""
         questioned = (hits.kind <= Kind.SHORT) & (hits.reason == Reason.NONE)
-        for check, names in ((self._meaning, self._ambiguous), (self._role, self._broker | self._wire)):
+        for check, names in (
+            (self._meaning, self._ambiguous),
+            (self._role, self._broker | self._wire),
+        ):
             which = np.flatnonzero(questioned & names[hits.spelling] & (hits.reason == Reason.NONE))
             if len(which):
                 hits.reason[which] = check(hits, which, scroll)
 
     def _meaning(self, hits: Hits, which: np.ndarray, scroll: Scroll) -> np.ndarray:
-        certain = (hits.reason == Reason.NONE) & (hits.kind != Kind.IGNORE)
-        certain[which] = False
-        vouched = hits.beside(certain, which)
         own = hits[which]
-        before, after = own.before(scroll, model.CONTEXT_BYTES), own.after(scroll, model.CONTEXT_BYTES)
-        odds = self._model.context_odds(before, after, self._units[:, own.spelling])
-        odds += self._prior[own.spelling]
-        # An article mostly keeps to one sense of a word.
-        group = pd.factorize(own.row << 32 | own.asset)[0]
-        odds = (odds + (np.bincount(group, odds) / np.bincount(group))[group]) / 2
-        short = own.kind == Kind.SHORT
-        longer = matches(after, _LONGER) | (short & matches(after, _ANOTHER_FIRM))
+        after = own.after(scroll, model.CONTEXT_BYTES)
+        longer = matches(after, _LONGER)
+        odds = self._prior[own.spelling]
+        if len(rows := np.flatnonzero(odds < model.CERTAIN)):
+            open_, after = own[rows], after.gather(rows)
+            short = open_.kind == Kind.SHORT
+            longer[rows] |= matches(after, _SECTOR) | (short & matches(after, _ANOTHER_FIRM))
+            before = open_.before(scroll, model.CONTEXT_BYTES)
+            units = self._units[:, open_.spelling]
+            around = model.surroundings(before, after)
+            found = odds[rows] + self._model.context_odds(around, units)
+            # Two characters turn up by chance across two words, as 东诚 does in 股东诚意.
+            across = np.maximum(
+                pair_level(around[0, 0], units[0] >> 16), pair_level(units[2], around[1, 0])
+            )
+            longer[rows] |= (open_.end - open_.start == 6) & (across >= _WORD_LEVEL)
+            found = np.where(longer[rows], np.minimum(found, -3), found - short * _SHORT_DOUBT)
+            # An article mostly keeps to one sense of a word.
+            group = pd.factorize(open_.row << 32 | open_.asset)[0]
+            found = (found + (np.bincount(group, found) / np.bincount(group))[group]) / 2
+            certain = (hits.reason == Reason.NONE) & (hits.kind != Kind.IGNORE)
+            certain[which[rows]] = certain[which[longer]] = False
+            odds[rows] = found + _VOUCHED * hits.beside(certain, which[rows])
         return np.select(
-            [longer, odds + 3 * vouched < 0],
-            [Reason.PART_OF_A_LONGER_NAME, Reason.EVERYDAY_WORD_OR_PLACE],
+            [longer, odds < 0], [Reason.PART_OF_A_LONGER_NAME, Reason.EVERYDAY_WORD_OR_PLACE]
         )
 
     def _role(self, hits: Hits, which: np.ndarray, scroll: Scroll) -> np.ndarray:
         own = hits[which]
-        before, after = own.before(scroll, 12), own.after(scroll, 90)
+        before, after = own.before(scroll, 96), own.after(scroll, 90)
         subject = matches(after, _OWN_NEWS)
         broker, wire = self._broker[own.spelling], self._wire[own.spelling]
         credited = matches(before, _CREDIT) | (wire & matches(after, _DATELINE))
         source = ~subject & (credited | (broker & matches(after, _OPINION)))
         # Once quoted, a firm stays a source for the article, unless the article reports on it.
         quoted = own.beside(source) & ~subject & (credited | ~own.beside(subject))
-        return np.where(quoted, Reason.QUOTED_AS_A_SOURCE, Reason.NONE)
+        hired = broker & (matches(before, _HIRED_BEFORE) | matches(after, _HIRED_AFTER))
+        return np.select([quoted, hired], [Reason.QUOTED_AS_A_SOURCE, Reason.ACTING_FOR_A_CLIENT])

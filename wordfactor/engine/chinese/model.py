@@ -20,6 +20,8 @@ MODEL_FILE = Path(__file__).with_name("model.npz")
 REACH = 24  # characters seen on each side
 CONTEXT_BYTES = 3 * REACH
 NAME_PLACES = 3
+# A name with these log-odds is a proper noun, whatever its context.
+CERTAIN = 10
 _INDEX_BITS = 20
 
 FOLD = np.arange(0x10000, dtype=np.uint32)
@@ -39,12 +41,17 @@ def name_units(names: list[str]) -> list[np.ndarray]:
     return [(a << 16 | b)[None], (y << 16 | z)[None], z[None]]
 
 
-def context_units(before: pl.Series, after: pl.Series, name: np.ndarray) -> list[np.ndarray]:
+def surroundings(before: pl.Series, after: pl.Series) -> np.ndarray:
+    """The characters to the left and to the right of each hit, nearest first: 2 x REACH x hits."""
+    return np.stack([_characters(before, backward=True), _characters(after, backward=False)])
+
+
+def context_units(around: np.ndarray, name: np.ndarray) -> list[np.ndarray]:
     """For each place around the hits, the units (a character or a pair) there, as units x hits.
 
     `name` is the stacked `name_units` of the hits.
     """
-    left, right = _characters(before, backward=True), _characters(after, backward=False)
+    left, right = around
     pairs_left, pairs_right = left[1:] << 16 | left[:-1], right[:-1] << 16 | right[1:]
     return [
         left[:1], left[1:2], right[:1], right[1:2], left[:4], right[:4],
@@ -92,8 +99,8 @@ class Model:
         odds = traits @ self.trait_weights + [known.get(name_hash(name), 0) for name in names]
         return odds + self._total(self.weights[:NAME_PLACES], name_units(names))
 
-    def context_odds(self, before: pl.Series, after: pl.Series, name: np.ndarray) -> np.ndarray:
-        return self._total(self.weights[NAME_PLACES:], context_units(before, after, name))
+    def context_odds(self, around: np.ndarray, name: np.ndarray) -> np.ndarray:
+        return self._total(self.weights[NAME_PLACES:], context_units(around, name))
 
     def _total(self, weights: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
         """In hundredths, so that a sum is exact whatever else is in the batch."""

@@ -16,17 +16,10 @@ _LEGAL = re.compile("(?:股份)?有限(?:责任)?公司$")
 _CUT_SHORT = {"股": "份", "科": "技", "集": "团"}
 
 TAILS = frozenset(
-    """股份 科技 集团 控股 国际 实业 发展 公司 企业 高科 高新 新材 材料 电子 光电 电气 电器 电工 电机
-    生物 药业 医药 制药 医疗 健康 眼科 基因 智能 信息 技术 软件 网络 数据 通信 通讯 传媒 影视 教育 文化
-    能源 新能 绿能 锂能 电力 电源 燃气 环保 环境 生态 化学 化工 石化 矿业 铝业 锂业 钴业 钨业 纸业 乳业
-    酒业 种业 味业 农业 食品 啤酒 精密 精工 重工 机电 机械 装备 动力 液压 汽车 家居 家电 物流 地产 置业
-    建设 建工 银行 证券 保险 人寿 期货 基金 信托 资本 投资 金融 金控 资管 航空 水泥 钢铁 玻璃 激光 光学
-    创新 时代 易购 智家 威视 快递 酒店 旅游 资源 黄金""".split()
+    ["股份", "科技", "集团", "控股", "国际", "实业", "发展", "公司", "企业", "高科", "高新", "新材", "材料", "电子", "光电", "电气", "电器", "电工", "电机", "生物", "药业", "医药", "制药", "医疗", "健康", "眼科", "基因", "智能", "信息", "技术", "软件", "网络", "数据", "通信", "通讯", "传媒", "影视", "教育", "文化", "能源", "新能", "绿能", "锂能", "电力", "电源", "燃气", "环保", "环境", "生态", "化学", "化工", "石化", "矿业", "铝业", "锂业", "钴业", "钨业", "纸业", "乳业", "酒业", "种业", "味业", "农业", "食品", "啤酒", "精密", "精工", "重工", "机电", "机械", "装备", "动力", "液压", "汽车", "家居", "家电", "物流", "地产", "置业", "建设", "建工", "银行", "证券", "保险", "人寿", "期货", "基金", "信托", "资本", "投资", "金融", "金控", "资管", "航空", "水泥", "钢铁", "玻璃", "激光", "光学", "创新", "时代", "易购", "智家", "威视", "快递", "酒店", "旅游", "资源", "黄金"]
 )
 _PLACES = frozenset(
-    """中国 北京 上海 天津 重庆 河北 山西 辽宁 吉林 江苏 浙江 安徽 福建 江西 山东 河南 湖北 湖南 广东
-    海南 四川 贵州 云南 陕西 甘肃 青海 广西 西藏 宁夏 新疆 深圳 广州 南京 杭州 宁波 厦门 青岛 大连 武汉
-    成都 西安 苏州 无锡 合肥 洛阳 泸州 涪陵 东阿 烟台 珠海""".split()
+    ["中国", "北京", "上海", "天津", "重庆", "河北", "山西", "辽宁", "吉林", "江苏", "浙江", "安徽", "福建", "江西", "山东", "河南", "湖北", "湖南", "广东", "海南", "四川", "贵州", "云南", "陕西", "甘肃", "青海", "广西", "西藏", "宁夏", "新疆", "深圳", "广州", "南京", "杭州", "宁波", "厦门", "青岛", "大连", "武汉", "成都", "西安", "苏州", "无锡", "合肥", "洛阳", "泸州", "涪陵", "东阿", "烟台", "珠海"]
 )
 
 
@@ -46,8 +39,8 @@ def is_ambiguous(name: str, parts: list[Word]) -> bool:
     rarest = min(part.frequency for part in parts)
     if name[-2:] in TAILS:  # 智慧能源 is a phrase, and 蓝海能源 a brand
         plain = name.endswith(("股份", "集团", "控股", "公司"))
-        return not plain and len(parts) == 2 and parts[0].frequency >= 300 and parts[0].tag[:2] not in ("nr", "nz")
-    return rarest >= (10 if len(parts) == 2 else 3000)
+        return not plain and len(parts) == 2 and parts[0].frequency >= 100
+    return rarest >= (3 if len(parts) == 2 else 3000)
 
 
 def claims(company: str) -> set[str]:
@@ -77,8 +70,11 @@ def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str
         yield tight.lstrip("*"), Kind.SURE
         if tight[-1] in "AB":
             yield from ((company + letter, Kind.SURE) for letter in "AB")
-    if len(company) == 2:  # exchanges pad these to the width of four
-        yield from ((company[0] + gap + company[1], Kind.NAME) for gap in (" ", "  ", "\u3000"))
+    if len(company) < 4 and not clipped:  # exchanges pad these to the width of four
+        gaps = [" "] if len(company) == 3 else [" ", "  ", "\u3000"]
+        yield from ((gap.join(company), Kind.NAME) for gap in gaps)
+    elif " " in name:
+        yield name.lstrip("*"), Kind.SURE
     if legal:
         yield legal, Kind.SURE
         if "(" in legal or "（" in legal:

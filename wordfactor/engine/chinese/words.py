@@ -36,6 +36,10 @@ def pair_levels() -> np.ndarray:
         return saved["levels"]
 
 
+def pair_level(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return pair_levels()[pair_slot(first.astype(np.int64), second)]
+
+
 def is_common(short: str) -> bool:
     """Whether a short form occurs too often in other senses to stand for a company."""
     slots = [pair_slot(ord(short[at]), ord(short[at + 1])) for at in range(len(short) - 1)]
@@ -76,5 +80,3 @@ def _split(name: str, words: dict[str, tuple[float, Word]]) -> list[Word]:
                 cost, path = best[start][0] + entry[0], [*best[start][1], entry[1]]
         best.append((cost, path))
     return best[-1][1]
-
-

@@ -26,6 +26,8 @@ _LEGAL_FORM = rf"^,? (& )?(?:(?i:{LEGAL})\b)"
 _LEGAL_CAPITAL = r"^,? (& )?([A-Z]|plc)"
 _STRONG_CUE = rf"(?i)^(['’]s?)? ({_BUSINESS})\b"
 _CUE = rf"(?i)^(['’]s\b| ({_VERBS})\b| ?\(\s*[$A-Z])"
+# "Total revenue" opens sentences about anyone.
+_QUANTITY = r"(?i)^(total|net|gross|global|core|average)$"
 _INTRODUCED = r"(?i)\b(shares (of|in)|retailer|maker|chain|rival|giant|insurer|utility|operator) $"
 # Words after which a common noun is meant, whatever its capitals.
 _NOUN_PHRASE = (
@@ -34,28 +36,41 @@ _NOUN_PHRASE = (
 )
 _CAPITAL_BEFORE = r"\b[A-Z][A-Za-z]+[ -]$"
 _SMALL_WORD_BEFORE = (
-    rf"(?i)\b(the|a|an|and|but|or|at|for|in|on|of|to|by|with|from|as|if|when|while|after|why|how"
-    rf"|is|will|did|does|can|should|that|both|like|unlike|buy|sell|rival|retailer|[a-z]+day) $"
+    r"(?i)\b(the|a|an|and|but|or|at|for|in|on|of|to|by|with|from|as|if|when|while|after|why|how"
+    r"|is|will|did|does|can|should|that|both|like|unlike|buy|sell|rival|retailer|[a-z]+day) $"
 )
 _CAPITAL_AFTER = r"^( &| of)?[ -][A-Z]"
-_LANDMARK = r"(?i)^ (river|street|county|valley|university|college|city|island|basin|rain ?forest)\b"
+_PERSON_BEFORE = (
+    r"((?i:(report|edit|writ)ing by) [^)\n]*|\b(Mrs?|Ms|Dr|Sen|Rep|Gov|Gen)\.? |[a-z] [A-Z]\. )$"
+)
+_LANDMARK = (
+    r"(?i)^ (river|street|county|valley|university|college|city|island|basin|rain ?forest)\b"
+)
 _SENTENCE_START = r"(^|[.!?:\n\"“)-]) *$"
 # A word in lower case that a headline in capitals or title case would not have.
 _PROSE = r" ([a-z]{5,}|said|says|was|has|is|will)\b"
 
 _ANALYST_AFTER = (
-    r"(?i)^( (&|and) co| chase( & co)?| securities| research)?( \([^)]*\))?(['’]s)? "
+    r"(?i)^( (&|and) co| chase( & co)?| securities| research| investors service)?( \([^)]*\))?(['’]s)? "
     r"((senior|chief|equity|global|u\.s\.|[a-z]+ing) )*"
     r"(analysts?|economists?|strategists?|upgrade[sd]|downgrade[sd]|reiterate[sd]|initiate[sd]"
-    r"|(said|wrote) in a (research )?note)\b"
+    r"|(said|wrote) in a (research )?note"
+    r"|(cut|raised|lowered|lifted|affirmed) (its|their) ([a-z-]+ )?(ratings?|price targets?|recommendation))\b"
+    r"|^ investors service\b|^( news| television| radio| newspaper)? (reported(,|\.| that| on its| on [a-z]+day(,|\.| that))|poll\b)"
 )
 _ANALYST_BEFORE = (
     r"(?i)(\b(analyst|economist|strategist|of research|trader|portfolio manager)s?,? (at|with|for|from)"
-    r"|(upgraded|downgraded|reiterated|initiated) (at|by)|according to) $"
+    r"|(upgraded|downgraded|reiterated|initiated) (at|by)|according to( the)?|told( the)?|(report|article|story|column) in( the)?|interview (with|on)( the)?) $"
 )
-_FINANCIAL = re.compile(
+_HIRED_BEFORE = (
+    r"(?i)\b((advised|arranged|underwritten|managed|represented) by|(advis[eo]rs?|underwriters?"
+    r"|bookrunners?)( are| were| is| was| include)?,?)[^.;]{0,40} $"
+)
+_HIRED_AFTER = r"(?i)^[^.;]{0,40}\b(advised|advising|underwrote|(acted|acting|served|serving) as)\b"
+_QUOTABLE = re.compile(
     r"(?i)morgan|goldman|sachs|citi|bank|fargo|merrill|lehman|barclays|suisse|ubs|hsbc|nomura"
     r"|jefferies|stifel|raymond|schwab|moody|capital|financial|securities|reuters|trust|state street"
+    r"|times|journal|post|news|cbs|fox"
 )
 
 
@@ -78,13 +93,13 @@ class EnglishJudge:
     def __init__(self, names: Mapping[int, str], short: set[int], size: int) -> None:
         """`names` are the spellings to judge, by their numbers, which are below `size`."""
         self._sense = np.zeros(size, np.int8)
-        self._own, self._phrase, self._initials, self._financial = np.zeros((4, size), bool)
+        self._own, self._phrase, self._initials, self._quotable = np.zeros((4, size), bool)
         for number, name in names.items():
             self._own[number] = True
             self._sense[number] = _sense(name)
             self._phrase[number] = " " in name or "-" in name
             self._initials[number] = len(name) <= 2
-            self._financial[number] = _FINANCIAL.search(name)
+            self._quotable[number] = _QUOTABLE.search(name)
 
     def judge(self, hits: Hits, scroll: Scroll) -> None:
         """Give a reason to each hit that should not count."""
@@ -94,12 +109,22 @@ class EnglishJudge:
         if len(which := np.flatnonzero(doubtful)):
             vouched = hits.beside(live & ~doubtful, which)
             hits.reason[which] = self._meaning(hits[which], vouched, scroll)
-        quotable = questioned & self._financial[hits.spelling] & (hits.reason == Reason.NONE)
+        one_word = questioned & ~self._phrase[hits.spelling] & (hits.reason == Reason.NONE)
+        if len(which := np.flatnonzero(one_word)):
+            surname = matches(hits[which].before(scroll, 64), _PERSON_BEFORE)
+            hits.reason[which[surname]] = Reason.PART_OF_A_LONGER_NAME
+        quotable = questioned & self._quotable[hits.spelling] & (hits.reason == Reason.NONE)
         if len(which := np.flatnonzero(quotable)):
             own = hits[which]
-            source = matches(own.after(scroll, 56), _ANALYST_AFTER)
-            source |= matches(own.before(scroll, 28), _ANALYST_BEFORE)
-            hits.reason[which[source]] = Reason.QUOTED_AS_A_SOURCE
+            before, after = own.before(scroll, 60), own.after(scroll, 60)
+            source = matches(after, _ANALYST_AFTER) | matches(before, _ANALYST_BEFORE)
+            hired = matches(after, _HIRED_AFTER) | matches(before, _HIRED_BEFORE)
+            # A firm that the title leaves out and the text quotes is a source throughout.
+            subject = (own.start < scroll.title_end[own.row]) | matches(after, _STRONG_CUE)
+            source |= own.beside(source) & ~own.beside(subject & ~source)
+            hits.reason[which] = np.select(
+                [source, hired], [Reason.QUOTED_AS_A_SOURCE, Reason.ACTING_FOR_A_CLIENT]
+            )
 
     def _meaning(self, hits: Hits, vouched: np.ndarray, scroll: Scroll) -> np.ndarray:
         before, after = hits.before(scroll, 40), hits.after(scroll, 40)
@@ -112,13 +137,16 @@ class EnglishJudge:
         prose = matches(before, rf"{_PROSE}[^\n]*$") | matches(after, rf"^[^\n]*{_PROSE}")
         meaning, short = self._sense[hits.spelling], hits.kind == Kind.SHORT
         phrase = self._phrase[hits.spelling]
-        lower = ~matches(scroll.between(hits.start, hits.end), r"^[^a-z](.*[ -][^a-z][^ -]*|[^ -]*)$")
+        written = scroll.between(hits.start, hits.end)
+        strong &= ~matches(written, _QUANTITY)
+        lower = ~matches(written, r"^[^a-z](.*[ -][^a-z][^ -]*|[^ -]*)$")
         # Capitals tell nothing in a headline that is full of them.
-        led &= prose & ~phrase & (meaning > Sense.NOTHING)
+        led &= prose & np.where(phrase, short, meaning > Sense.NOTHING)
         followed &= prose & ~legal & ~strong
         wary = short | (meaning >= Sense.PERSON)
         longer = landmark | (led & (wary | ~(legal | strong | cue))) | (followed & wary)
         sure = ~longer & ~lower & (legal | (strong & ~noun))
+        sure &= ~(short & self._initials[hits.spelling])  # HP is not Helmerich & Payne
         vouched = vouched | hits.beside(sure)
         # After "John Harris", a bare "Harris" is the man.
         person = hits.beside(led) & ((meaning == Sense.PERSON) | short)
@@ -128,17 +156,19 @@ class EnglishJudge:
                 short & ((meaning >= Sense.COMMON_WORD) | self._initials[hits.spelling]),
                 short & (meaning == Sense.PERSON),
                 short & (meaning == Sense.RARE_WORD),
-                meaning >= Sense.COMMON_WORD,
+                meaning == Sense.PLACE,
+                meaning == Sense.COMMON_WORD,
             ],
             [
                 vouched & (cue | (capital & ~noun)),
                 vouched,
                 vouched | (cue & ~noun & ~person),
+                vouched & ~noun,
                 (cue & ~noun) | (capital & ~noun) | (vouched & (capital | ~noun)),
             ],
             default=vouched | ~(person | (short & noun)),
         )
-        plausible &= ~lower | np.isin(meaning, [Sense.NOTHING, Sense.PERSON])
+        plausible &= ~lower | (np.isin(meaning, [Sense.NOTHING, Sense.PERSON]) & (vouched | ~short))
         return np.select(
             [sure, longer, ~plausible],
             [Reason.NONE, Reason.PART_OF_A_LONGER_NAME, Reason.EVERYDAY_WORD_OR_PLACE],

@@ -36,7 +36,11 @@ def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str
     yield from ((form, Kind.SHORT) for lead in _leads(company) for form in _variants(lead))
     # IBM, AIG and GE: a ticker that is also the name's initials is how the press writes it.
     words = [word for word in re.split(r"[ -]", name) if word.lower() not in _JOINING_WORDS]
-    if len(asset) > 1 and " " in company and "".join(w[:1] for w in words).upper().startswith(asset):
+    if (
+        len(asset) > 1
+        and " " in company
+        and "".join(w[:1] for w in words).upper().startswith(asset)
+    ):
         yield asset, Kind.SHORT
 
 
@@ -48,9 +52,13 @@ def _leads(company: str) -> list[str]:
         for size, last in enumerate(words[:-1], 1)
         if len(last.replace(".", "")) > 2 and last.lower() not in _JOINING_WORDS
     ]
-    if len(words) == 2 and (words[0].endswith(".") or sense(words[0]) == Sense.PERSON):
+    if len(words) == 2 and (
+        re.fullmatch(r"[^U]\S*\.", words[0]) or sense(words[0]) == Sense.PERSON
+    ):
         leads += [words[1]] if sense(words[1]) == Sense.NOTHING else []
-    return [lead for lead in leads if sense(lead) != Sense.PLACE]
+    if len(words) == 1:  # PulteGroup
+        leads += re.findall(r"^([A-Z][a-z]{3,})(?i:group|corp)$", company)
+    return [lead for lead in leads if sense(lead.lower().removesuffix("'s")) < Sense.COMMON_WORD]
 
 
 def _variants(name: str) -> set[str]:
@@ -61,10 +69,15 @@ def _variants(name: str) -> set[str]:
         styles = ["{}{}", "{}{} ", "{} {} ", "{}.{}. ", "{}. {}. ", "{}.{}."]
         found |= {style.format(first, second) + name[match.end() :] for style in styles}
     swaps = [("-", " "), ("-", ""), (" & ", " and "), (" and ", " & "), (" & ", "&"), ("'", "’"),
-             ("'", ""), (". ", " "), (",", ""), ("!", ""), ("*", "-"), ("*", " ")]  # fmt: skip
+             ("'", ""), (". ", " "), (",", ""), ("!", ""), ("*", "-"), ("*", " "),
+             ("United States", "U.S."), ("United States", "US"), ("/", " ")]  # fmt: skip
     for old, new in swaps:
         if old in name:
             found |= {form.replace(old, new) for form in found}
+    if re.fullmatch(r"[A-Z](\.[A-Z])+", name):
+        found.add(name.replace(".", ""))
+    if particle := re.search(r"(?i)\bdu (\w+)", name):
+        found.add(f"Du{particle[1]}")
     if re.fullmatch(r"[A-Za-z]{3,} [A-Za-z]{3,}", name):
         found |= {name.replace(" ", "-"), name.replace(" ", "")}
     if re.fullmatch(r"[A-Z][a-z]{2,}[A-Z][a-z]{2,}", name):

@@ -1,0 +1,26 @@
+"""Large inputs of the real sets' kind."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+import wordfactor as wf
+from benchmarks.common import data_path
+
+SETS = {"Chinese": "flash_2026", "English": "reuters_2008"}
+
+
+def stock_list(language="Chinese"):
+    return wf.read_stocks(data_path(SETS[language], "stocks.csv"))
+
+
+def many_articles(size, language="Chinese", *, start="2023-01-01", days=1000, seed=0):
+    """Real articles drawn at random, each made distinct by a number and spread over `days`."""
+    real = pl.from_pandas(wf.read_news(data_path(SETS[language], "news.parquet")))
+    rng = np.random.default_rng(seed)
+    seconds = np.sort(rng.integers(0, days * 86_400, size))
+    drawn = real[rng.integers(0, len(real), size)].with_columns(
+        time=pl.Series(pd.Timestamp(start) + pd.to_timedelta(seconds, "s")),
+        text=pl.format("{} #{}-{}", "text", pl.lit(seed), pl.int_range(size)),
+    )
+    return drawn.to_pandas()
