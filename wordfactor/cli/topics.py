@@ -19,7 +19,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "min-count": {"type": int, "help": "The fewest stories that make a trend.  [default: 3]"},
     "ngram-range": {"type": int, "nargs": 2, "metavar": "MIN MAX", "help": "Words in a term."},
     "stocks": {"metavar": "FILE", "multiple": True, "help": "A stock list: its names stay whole."},
-    "stop-words": {"metavar": "WORD", "multiple": True, "help": "A word to leave out. Repeat it for more."},
+    "stop-words": {"metavar": "WORD", "multiple": True, "help": "A further word to leave out."},
     "tokenizer": {"type": click.Choice(["rjieba", "jieba"]), "help": "[default: rjieba]"},
     "text": {"metavar": "COLUMN", "help": "Read this column of a table that has no times."},
     "dictionary": {"metavar": "FILE", "help": "More words, in jieba's format."},

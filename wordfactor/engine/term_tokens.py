@@ -15,7 +15,7 @@ import polars as pl
 import pyarrow as pa
 
 from wordfactor.engine.term_segment import read_dictionary, segment, segmenter
-from wordfactor.engine.text import batch_slices, buffers, in_threads
+from wordfactor.engine.text import BATCH_BYTES, batch_slices, buffers, in_threads
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 
@@ -41,6 +41,7 @@ _TOKEN = "|".join(
 )
 _HAN = re.compile("[\u4000-\u9fff]")
 _WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+_LEAST_BYTES = 1 << 17
 _BATCH_TOKENS = 1 << 17
 
 
@@ -110,7 +111,12 @@ class Tokenizer:
     def __call__(self, texts: pl.Series) -> Tokens:
         if callable(self.split):
             return self._numbered([_split_by(self.split, self._swapped(texts))])
-        batches = [texts[rows] for rows in batch_slices(texts.str.len_bytes().to_numpy())]
+        sizes = texts.str.len_bytes().to_numpy()
+        # Larger batches share more pieces, but every core needs one.
+        limit = np.clip(
+            sizes.sum(dtype=np.int64) // pl.thread_pool_size() + 1, _LEAST_BYTES, BATCH_BYTES
+        )
+        batches = [texts[rows] for rows in batch_slices(sizes, limit)]
         return self._numbered(list(in_threads(self._split, batches)))
 
     def _swapped(self, texts: pl.Series) -> pl.Series:
@@ -159,7 +165,8 @@ class Tokenizer:
 
 def _stand_ins(names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
     """What to write for each name, longest first, so that it is one token; and the way back."""
-    swaps, back = {}, {}
+    swaps: dict[str, str] = {}
+    back = {}
     for number, name in enumerate(names):
         plain = unicodedata.normalize("NFKC", name)
         if _HAN.search(plain):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -177,7 +178,8 @@ def learn_terms(tokens: Tokens, ngram_range: tuple[int, int] = (1, 1)) -> Vocabu
 def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Counts:
     """How often each (row, column) occurs. A column of -1 is not counted."""
     bits = shape[1].bit_length()
-    kind = np.int32 if shape[0] << bits < 2**31 else np.int64  # half the size sorts twice as fast
+    # Half the size sorts twice as fast.
+    kind: Any = np.int32 if shape[0] << bits < 2**31 else np.int64
     cells = rows.astype(kind) << bits | columns.astype(kind, copy=False)
     cells.sort()
     cells = cells[np.searchsorted(cells, kind(0)) :]

@@ -1,6 +1,8 @@
 """The news up to a day, divided into days. Nothing later is ever kept."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,16 @@ import polars as pl
 
 from wordfactor.data import Table, news_parts, read_stocks
 from wordfactor.engine.baseline import find_outages
-from wordfactor.engine.stories import repeats
-from wordfactor.engine.text import in_threads
+from wordfactor.engine.stories import find_repeats, fingerprints
+from wordfactor.engine.text import batch_slices, in_threads
 from wordfactor.errors import InputError, check_count
 from wordfactor.market.clock import Clock, parse_day
 from wordfactor.market.codes import calendar_for
+from wordfactor.topics.archive import Archive
 from wordfactor.topics.corpus import whole_text
 
 _DAY = np.timedelta64(1, "D")
+_PRINT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Days:
     """The days asked for, after the `window` days that give them a baseline."""
 
     dates: pd.DatetimeIndex
-    # day (position in `dates`), time, title, text, source, whole (title and text) and reprint;
-    # in order of time. Times are UTC under a calendar, otherwise as the news states them.
+    # row (in the archive), time, day (position in `dates`), size (bytes) and reprint, in order of
+    # time. Times are UTC under a calendar, and otherwise as the news states them.
     articles: pl.DataFrame
     flow: np.ndarray  # stories on each day
     outages: np.ndarray
@@ -33,23 +37,32 @@ class Days:
     window: int
     stocks: pd.DataFrame | None
     clock: Clock | None
-
-    @property
-    def simulated(self) -> bool:
-        return bool((self.articles["source"] == "simulated").any())
+    simulated: bool
+    archive: Archive
 
     def stories(self) -> pl.DataFrame:
         """The first telling of each story."""
         return self.articles.filter(~pl.col("reprint"))
 
+    def load(self, articles: pl.DataFrame) -> pl.DataFrame:
+        """Some of `self.articles`, with their title, text and `whole` (both together)."""
+        none = articles.clear().with_columns(title=pl.lit(""), text=pl.lit(""), source=pl.lit(""))
+        loaded = pl.concat([none, *self.archive.read(articles)])
+        return loaded.with_columns(whole=whole_text(loaded)).sort("time", "whole")
+
+    def stream(self, before: int) -> Iterator[tuple[pl.Series, np.ndarray]]:
+        """The whole texts and the days of the stories before a day, a chunk at a time."""
+        for chunk in self.archive.read(self.stories().filter(pl.col("day") < before)):
+            yield whole_text(chunk), chunk["day"].to_numpy()
+
     def mentions(self, articles: pl.DataFrame) -> pl.DataFrame:
-        """The `row` of `articles` and the `asset` of each mention."""
+        """The hits in `articles`, as `Matcher.hits` gives them but with each asset's code."""
         from wordfactor.engine.matcher import Matcher
 
         assert self.stocks is not None and self.clock is not None
         matcher = Matcher(self.stocks, zone=self.clock.zone)
         utc = pl.col("time").dt.replace_time_zone("UTC")
-        hits = matcher.hits(articles.select(utc, "title", "text")).select("row", "asset").unique()
+        hits = matcher.hits(articles.select(utc, "title", "text"))
         codes = pl.Series(matcher.assets.tolist(), dtype=pl.String)
         return hits.with_columns(pl.col("row").cast(pl.Int64), asset=codes.gather(hits["asset"]))
 
@@ -70,21 +83,14 @@ def read_days(
     """The day `date` (None: the last day of the news), and the window before it.
 
     With `history`, the days asked for start at `since`, or a window before `date`.
-    Times are read first, so that only the window's text is ever held in memory.
     """
     check_count("window", window)
     listed = None if stocks is None else read_stocks(stocks)
     clock = _clock(listed, cutoff, calendar, tz)
-    parts = news_parts(news, columns=columns, tz=tz)
-
-    def times_of(part: Any) -> np.ndarray:
-        found = [_moments(batch["time"], clock, tz) for batch in part.batches()]
-        return np.concatenate([np.array([], "datetime64[us]"), *found])
-
-    times = list(in_threads(times_of, parts))
-    if not sum(map(len, times)):
+    archive = Archive(news_parts(news, columns=columns, tz=tz), partial(_moments, clock, tz))
+    if not len(archive.times):
         raise InputError("The news is empty. Give at least one article.")
-    dates, ends, flow = _timeline(np.concatenate(times), date, clock, exact=not history)
+    dates, ends, flow = _timeline(archive.times, date, clock, exact=not history)
     outages = find_outages(flow)
     first = len(dates) - 1
     if since is not None:
@@ -97,30 +103,45 @@ def read_days(
     outages[-1] &= history
     start = np.append(first, np.flatnonzero(~outages[:first])[-window:]).min()
     # A reprint may follow its original by a day, so reading starts that much earlier.
-    opens = (ends[start - 1] if start else min(t.min() for t in times if len(t))) - _DAY
-
-    def articles_of(number: int) -> list[pl.DataFrame]:
-        moments, found = times[number], []
-        if ((opens <= moments) & (moments < ends[-1])).any():
-            for batch in parts[number].batches():
-                own, moments = moments[: len(batch)], moments[len(batch) :]
-                timed = batch.select("title", "text", "source").with_columns(time=own)
-                found.append(timed.filter((opens <= own) & (own < ends[-1])))
-        return found
-
-    batches = [batch for found in in_threads(articles_of, range(len(parts))) for batch in found]
-    articles = pl.concat(batches).sort("time", maintain_order=True)
-    moments = articles["time"].to_numpy()
-    body = articles.select(pl.when(pl.col("text") == "").then("title").otherwise("text"))
-    articles = articles.with_columns(
-        day=np.searchsorted(ends, moments, side="right") - start,
-        whole=whole_text(articles),
-        reprint=repeats(moments, body.to_series()),
-    ).filter(pl.col("day") >= 0)
+    opens = (ends[start - 1] if start else archive.times.min()) - _DAY
+    articles, simulated = _index(archive, opens, ends[-1])
+    day = np.searchsorted(ends, articles["time"].to_numpy(), side="right") - start
+    articles = articles.with_columns(day=day).filter(day >= 0)
     flow = np.bincount(articles.filter(~pl.col("reprint"))["day"], minlength=len(dates) - start)
     return Days(
-        dates[start:], articles, flow, outages[start:], first - start, window, listed, clock
-    )
+        dates[start:], articles, flow, outages[start:], first - start, window, listed, clock,
+        simulated, archive,
+    )  # fmt: skip
+
+
+def _index(
+    archive: Archive, opens: np.datetime64, ends: np.datetime64
+) -> tuple[pl.DataFrame, bool]:
+    """The articles between two times, with reprints marked; and whether any is simulated."""
+    rows = np.flatnonzero((opens <= archive.times) & (archive.times < ends))
+    title, text = pl.col("title"), pl.col("text")
+    found = []
+    prints: list[np.ndarray] = []
+    for chunk in archive.read(pl.DataFrame({"row": rows, "time": archive.times[rows]})):
+        body = chunk.select(pl.when(text == "").then(title).otherwise(text)).to_series()
+        parts = batch_slices(body.str.len_bytes().to_numpy(), _PRINT_BYTES)
+        prints += in_threads(fingerprints, [body[part] for part in parts])
+        found.append(
+            chunk.select(
+                "row",
+                "time",
+                size=(title.str.len_bytes() + text.str.len_bytes()).cast(pl.Int64),
+                # Ties in time go by content, so that the order of rows never matters.
+                tie=pl.struct(title, text).hash(),
+                simulated=pl.col("source") == "simulated",
+            )
+        )
+    if not found:
+        raise InputError("The news has no article on those days. Choose others.")
+    table = pl.concat(found).with_row_index("read").sort("time", "tie")
+    times, ordered = table["time"].to_numpy(), np.concatenate(prints)[table["read"].to_numpy()]
+    reprint = find_repeats(times, ordered, np.zeros(len(table), np.int64))
+    return table.select("row", "time", "size", reprint=reprint), table["simulated"].any()
 
 
 def _clock(
@@ -134,7 +155,7 @@ def _clock(
     return Clock(calendar or calendar_for(assets), cutoff or "open", tz)
 
 
-def _moments(times: pl.Series, clock: Clock | None, tz: str | None) -> np.ndarray:
+def _moments(clock: Clock | None, tz: str | None, times: pl.Series) -> np.ndarray:
     if clock is not None:
         times = clock.published(times)
     elif tz is not None and getattr(times.dtype, "time_zone", None):
@@ -147,13 +168,16 @@ def _timeline(
 ) -> tuple[pd.DatetimeIndex, np.ndarray, np.ndarray]:
     """Each day from the first article's to `date`, the moment when it ends, and its articles."""
     earliest, latest = pd.Timestamp(moments.min()), pd.Timestamp(moments.max())
+    asked = None if date is None else parse_day(date)
+    if asked is not None and asked >= earliest:  # later news may lie beyond the calendar
+        latest = min(latest, asked + 2 * _DAY)
     if clock is None:
         dates = pd.date_range(earliest.normalize(), latest.normalize(), unit="us", name="date")
         ends = dates.to_numpy() + _DAY
     else:
         cutoffs = clock.days_spanning(earliest.tz_localize("UTC"), latest.tz_localize("UTC"))
         dates, ends = cutoffs.index, cutoffs.dt.tz_convert(None).dt.as_unit("us").to_numpy()
-    day = dates[-1] if date is None else parse_day(date)
+    day = asked or dates[-1]
     if not dates[0] <= day <= dates[-1]:
         raise InputError(
             f"{day:%Y-%m-%d} is outside the news, which covers {dates[0]:%Y-%m-%d} to "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wordfactor.topics.phrases import Phrases
-from wordfactor.topics.reader import LONGEST
+from wordfactor.topics.reader import FREE_WORDS, LONGEST
 
 # A longer phrase explains a term when it holds the term in this share of the term's texts.
 _EXPLAINED = 0.7
@@ -14,6 +14,8 @@ _REPEATED = 0.5
 # A story that fills at most this share of the texts gets at most this many terms.
 _MINOR, _TERMS_PER_STORY = 0.05, 2
 _SAME_STORY = 0.75
+# Each size of phrase, with each number of words by which it can start before a term.
+_AROUND = np.tril_indices(LONGEST + 1, -1)
 
 
 def fold(phrases: Phrases, ranked: np.ndarray) -> Iterator[int]:
@@ -33,7 +35,10 @@ def fold(phrases: Phrases, ranked: np.ndarray) -> Iterator[int]:
         apart = len(np.unique(rows[~shown[beside].any(axis=1)]))
         if apart <= (1 - _REPEATED) * counts[candidate]:
             continue
-        if _most_explained(term_at, rows, starts, ends) < _EXPLAINED * counts[candidate]:
+        better = np.column_stack(
+            [_longer(term_at, starts, ends), _shifted(term_at, starts, ends, counts, candidate)]
+        )
+        if _most_texts(better, rows) < _EXPLAINED * counts[candidate]:
             shown[np.clip(beside, starts[:, None], ends[:, None] - 1)] = True
             yield candidate
 
@@ -49,13 +54,27 @@ def vary(phrases: Phrases, terms: Iterator[int]) -> Iterator[int]:
             yield term
 
 
-def _most_explained(
-    term_at: np.ndarray, rows: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> int:
-    """In how many texts the commonest longer term holds the uses from `starts` to `ends`."""
-    size, back = np.tril_indices(LONGEST + 1, -1)
+def _longer(term_at: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """For each use, the longer terms that hold it, padded with -1."""
+    size, back = _AROUND
     opens = starts[:, None] - back
-    around = term_at[size, opens].astype(np.int64)
-    holds = (around >= 0) & (size > (ends - starts)[:, None]) & (opens + size >= ends[:, None])
-    pairs = np.unique((around << 32 | rows[:, None])[holds])
+    holds = (size > (ends - starts)[:, None]) & (opens + size >= ends[:, None])
+    return np.where(holds, term_at[size, opens], -1)
+
+
+def _shifted(
+    term_at: np.ndarray, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, term: int
+) -> np.ndarray:
+    """For each use, the commoner terms a word to either side, padded with -1.
+
+    So "insurer american international" gives way to "american international group".
+    """
+    sizes = (ends - starts)[:, None]
+    beside = term_at[sizes, starts[:, None] + [-1, 1]]
+    return np.where((sizes >= FREE_WORDS) & (counts[beside] > counts[term]), beside, -1)
+
+
+def _most_texts(terms: np.ndarray, rows: np.ndarray) -> int:
+    """In how many texts the commonest of `terms`, given for each use, stands."""
+    pairs = np.unique((terms.astype(np.int64) << 32 | rows[:, None])[terms >= 0])
     return np.unique_counts(pairs >> 32).counts.max(initial=0)

@@ -12,7 +12,7 @@ _WIDTH = 1020
 _CELL = 6
 _FONT = {True: 15, False: 12}
 # The share of the canvas that labels may fill. Beyond it they stray far from their places.
-_FILL = 0.3
+_FILL = 0.25
 
 
 def graph_page(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -> Page:
@@ -26,9 +26,9 @@ def graph_page(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -
     )
     page.html(Markup("<script>{}</script>").format(_resource("graph.js")))
     page.note(
-        "Point at a term to see its links. Scroll or use the buttons to zoom, and drag to move. "
+        "Point at a term to see its links. Scroll or use the buttons to zoom; drag to move. "
         "Positions are the first two principal components of the Word2Vec vectors, moved just "
-        "enough to keep labels apart. Colours are K-Means clusters. Thicker lines join closer terms."
+        "enough to keep labels apart. Colours are K-Means clusters. Thick lines join close terms."
     )
     page.heading("Trending terms")
     nearest = edges.groupby("source")["target"].agg(lambda terms: ", ".join(terms.iloc[:5]))
@@ -46,7 +46,7 @@ def label_boxes(nodes: pd.DataFrame) -> np.ndarray:
     sizes = np.ceil(np.column_stack([(ems + 1.3) * fonts, 1.45 * fonts]) / _CELL).astype(int)
     area = sizes.prod(axis=1).sum() / _FILL
     columns = int(max(_WIDTH // _CELL, np.sqrt(area), sizes[:, 0].max() + 1))
-    rows = int(max(0.55 * columns, area / columns))
+    rows = int(max(0.72 * columns, area / columns))
     points = nodes[["x", "y"]].to_numpy()
     shares = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
     taken, boxes = np.zeros((rows, columns), bool), []

@@ -10,8 +10,10 @@ import polars as pl
 from wordfactor.engine.terms import Split, StopWords, check_ngram_range, glued, learn_terms
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_count
+from wordfactor.topics.company import with_passages
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, labels, make_tokenizer
 from wordfactor.topics.folding import fold
+from wordfactor.topics.mending import is_lone_character, mended
 from wordfactor.topics.noise import is_noise
 from wordfactor.topics.phrases import Phrases
 from wordfactor.topics.reader import Reader
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 # An undated background is cut into this many stretches, which stand in for days.
 _STRETCHES = 30
+_FEW_TERMS = 10
 
 
 def keywords(
@@ -49,7 +52,10 @@ def keywords(
     if background is not None:
         earlier = as_texts(background, "background")
         days = np.arange(len(earlier)) * _STRETCHES // max(len(earlier), 1)
-        return _together(reader, column, earlier, days, top, ngram_range or (1, 3))
+        phrases = Phrases(reader, column.unique(maintain_order=True), 1, ngram_range or (1, 3))
+        return _together(
+            phrases, *phrases.earlier([(earlier, days)], _STRETCHES), len(earlier), top
+        )
     found = _of_each(reader, column, top, check_ngram_range(ngram_range or (1, 1)))
     return found.assign(article=labels(texts, len(column))[found["article"]])
 
@@ -71,7 +77,7 @@ def asset_keywords(
     dictionary: Dictionary = None,
     columns: dict[str, str] | None = None,
 ) -> pd.DataFrame:
-    """The keywords of an asset's stories on a trading day, against the `window` days of news before.
+    """The keywords of an asset's stories on a trading day, against a window of all news before.
 
     Columns: term, count (stories that use it) and score. The asset's own name is left out.
     """
@@ -87,19 +93,22 @@ def asset_keywords(
     code, day = normalize_code(asset), days.dates[-1]
     if days.stocks is None or code not in set(days.stocks["asset"]):
         raise InputError(f"{code} is not in the stock list. Give a code that is.")
-    today = days.articles.filter(day=days.first)
-    own = today[days.mentions(today).filter(asset=code)["row"].sort()]
+    today = days.load(days.articles.filter(day=days.first))
+    own = days.mentions(today).filter(asset=code)
     if own.is_empty():
         raise InputError(f"No article mentions {code} on {day:%Y-%m-%d}. Choose another day.")
-    if not own["reprint"].all():
-        own = own.filter(~pl.col("reprint"))
-    before = days.stories().filter(pl.col("day") < days.first)
-    reader = Reader(make_tokenizer(tokenizer, days.stocks, dictionary, day), stop_words)
-    names = spellings(days.stocks[days.stocks["asset"] == code])["spelling"].str.to_lowercase()
-    table = _together(
-        reader, own["whole"], before["whole"], before["day"].to_numpy(), top, ngram_range,
-        leave_out=[code.lower(), *names],
-    )  # fmt: skip
+    reprint = today["reprint"].gather(own["row"])
+    own = with_passages(own if reprint.all() else own.filter(~reprint), today)
+    # One text for each story: its fullest passage.
+    fullest = pl.col("passage").sort_by(pl.col("passage").str.len_bytes(), "start").last()
+    texts = own.group_by("row").agg(fullest).sort("row")["passage"]
+    names = spellings(days.stocks[days.stocks["asset"] == code])["spelling"]
+    # Named lists are built in already, so only the user's own words need adding.
+    unwanted = [code, *names, *([] if isinstance(stop_words, str | None) else stop_words)]
+    reader = Reader(make_tokenizer(tokenizer, days.stocks, dictionary, day), unwanted)
+    phrases = Phrases(reader, texts, 1, ngram_range)
+    counts, routine = phrases.earlier(days.stream(before=days.first), len(days.dates))
+    table = _together(phrases, counts, routine, days.flow[:-1].sum(), top)
     table.attrs = {"date": f"{day:%Y-%m-%d}", "simulated": days.simulated}
     return table
 
@@ -114,29 +123,27 @@ def _of_each(
     idf = inverse_frequency(document_frequency(counts, len(vocabulary.terms)), len(texts))
     scores = weigh(counts, totals, idf, norm=None)
     rows = counts.spread(np.arange(len(texts)))
-    cells = pl.DataFrame({"article": rows, "term": counts.columns, "score": scores})
-    order = cells.select(pl.arg_sort_by("article", -pl.col("score"), "term")).to_series()
-    best = cells[order.filter(np.arange(len(rows)) - counts.offsets[rows] < top)]
-    terms = glued(vocabulary.terms).gather(best["term"])
-    return best.with_columns(term=terms).to_pandas()
+    # Where a text has words to spare, a lone character is more likely a crumb than a keyword.
+    crumbs = is_lone_character(vocabulary.terms)[counts.columns] & (totals[rows] > _FEW_TERMS)
+    cells = pl.DataFrame({"article": rows, "term": counts.columns, "score": scores}).filter(~crumbs)
+    cells = cells.sort("article", -pl.col("score"), "term")
+    rows = cells["article"].to_numpy()
+    best = cells.filter(
+        np.arange(len(rows)) - np.searchsorted(rows, np.arange(len(texts)))[rows] < top
+    )
+    terms = glued(vocabulary.terms)
+    if ngram_range == (1, 1):
+        terms = terms.replace(tokens.words, mended(tokens))
+    return best.with_columns(term=terms.gather(best["term"])).to_pandas()
 
 
 def _together(
-    reader: Reader,
-    texts: pl.Series,
-    earlier: pl.Series,
-    days: np.ndarray,
-    top: int,
-    ngram_range: tuple[int, int],
-    leave_out: list[str] | None = None,
+    phrases: Phrases, counts: np.ndarray, routine: np.ndarray, earlier: int, top: int
 ) -> pd.DataFrame:
-    phrases = Phrases(reader, texts.unique(maintain_order=True), 1, ngram_range)
-    counts, routine = phrases.earlier(earlier, days, days.max(initial=0) + 1)
-    table = phrases.table.with_columns(
-        score=pl.col("weight") * pl.Series(inverse_frequency(counts.sum(axis=0), len(earlier)))
-    )
-    wanted = table["whole"] & ~table["term"].is_in(leave_out or [])
-    eligible = np.flatnonzero(wanted.to_numpy())
+    """The best phrases, given what `Phrases.earlier` found in that many earlier texts."""
+    idf = inverse_frequency(counts.sum(axis=0), earlier)
+    table = phrases.table.with_columns(score=pl.col("weight") * pl.Series(idf))
+    eligible = np.flatnonzero(table["whole"].to_numpy())
     ranked = eligible[np.argsort(-table["score"].to_numpy()[eligible], kind="stable")]
     if not routine[ranked].all():  # of a routine announcement, boilerplate is all there is to say
         ranked = ranked[~routine[ranked]]

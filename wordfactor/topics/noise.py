@@ -11,13 +11,13 @@ from wordfactor.engine.terms import Speller, StopWords, Tokens, is_stop_word
 _NUMERAL = "[〇零一二三四五六七八九十百千万亿两几半数多余]"
 _UNIT = (
     "[美欧日港韩加澳]?元|吨|桶|盎司|千瓦时?|平方米|公里|米|个?百分点|个?基点"
-    "|[股点倍成个家名人次只条项件台辆艘架枚份笔手位起例届批期级岁号轮]"
+    "|[股点倍成个家名人次只条项件台辆艘架枚份笔手位起例届批期级岁号轮头]"
 )
 _PERIOD = "年|个?月|日|周|天|个?季度?|个?小时|分钟?|秒|时|个?交易日|个?工作日"
 _NUMBERS = [
     r"[0-9.,]+(?:-[0-9.,]+)*(?:st|nd|rd|th|s|k|m|b|mn|bn|mln|bln|x|pct|bps?|am|pm)?",
     r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|thousand"
-    r"|million|billion|trillion|percent|percentage|pct|cent|dozen|half|first|second|third|fourth"
+    r"|million|mln|billion|bln|trillion|percent|percentage|pct|cent|dozen|half|first|second|third|fourth"
     r"|fifth)s?",
     f"第|第?{_NUMERAL}+(?:{_UNIT}|{_PERIOD})?[内来前后末底初]?|百分之{_NUMERAL}*",
     "[元吨桶点倍个家名次只条项件台辆艘架枚份笔位起例届批期级岁号轮]|个?百分点|个?基点",
@@ -52,6 +52,17 @@ def without_credits(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all(_CREDITS, "\n")
 
 
+def without_units(tokens: Tokens) -> Tokens:
+    """Make the unit after a figure part of it: 美元 is a topic, but not in 30美元."""
+    figures = tokens.words.str.contains("^[0-9]").to_numpy()
+    units = tokens.words.str.contains(f"^(?:{_UNIT}|dollars?|euros?|yuan|yen|pounds?)$").to_numpy()
+    at = np.flatnonzero(units.take(tokens.ids))
+    at = at[figures[tokens.ids[at - 1]] & ~np.isin(at, tokens.offsets)]
+    ids = tokens.ids.copy()
+    ids[at] = ids[at - 1]
+    return Tokens(tokens.words, ids, tokens.offsets)
+
+
 def is_noise(words: pl.Series, stop_words: StopWords) -> np.ndarray:
     """Which words are stop words, the filler of any report, numbers, units or dates."""
     listed = is_stop_word(words, "both") | is_stop_word(words, stop_words)
@@ -64,7 +75,7 @@ def _filler() -> list[str]:
 
 
 class Clauses:
-    """Keys for the stretches between punctuation marks. Figures are left out, so templates match."""
+    """Keys for the stretches between punctuation. Figures are left out, so templates match."""
 
     def __init__(self, speller: Speller) -> None:
         figures = speller.words.str.contains("^[0-9]").to_numpy()

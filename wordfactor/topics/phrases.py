@@ -5,7 +5,7 @@ import polars as pl
 
 from wordfactor.engine.terms import Speller, Tokens, check_ngram_range
 from wordfactor.topics.noise import Clauses
-from wordfactor.topics.reader import FREE_WORDS, LONGEST, Reader
+from wordfactor.topics.reader import FREE_WORDS, LONGEST, Chunks, Reader
 
 # A headline and a first sentence.
 _LEAD_TOKENS = 60
@@ -36,7 +36,7 @@ class Phrases:
         table = _tally(uses).filter(pl.col("count") >= least)
         terms = speller.spell(self.tokens.ids, table["start"].to_numpy(), table["size"].to_numpy())
         term, size = pl.col("term"), pl.col("size")
-        runs_on = term.str.contains(_RUNS_ON) & (longest >= FREE_WORDS)
+        runs_on = term.str.contains(_RUNS_ON) & (pl.col("count") > 2) & (longest >= FREE_WORDS)
         whole = (size >= shortest) & ((size <= longest) | runs_on) & ~term.str.contains(_RAGGED)
         self.table = table.with_columns(terms).with_columns(whole=whole).sort("term", "key")
         numbers = self.table.select("key").with_row_index("term")
@@ -44,18 +44,18 @@ class Phrases:
 
     def rows(self, term: int) -> np.ndarray:
         """The texts that use a term."""
-        first, last = np.searchsorted(self.uses["term"].to_numpy(), np.uint32([term, term + 1]))
+        first, last = np.searchsorted(
+            self.uses["term"].to_numpy(), np.array([term, term + 1], "u4")
+        )
         return np.unique(self.uses["row"][int(first) : int(last)].to_numpy())
 
-    def earlier(
-        self, texts: pl.Series, days: np.ndarray, size: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def earlier(self, chunks: Chunks, size: int) -> tuple[np.ndarray, np.ndarray]:
         """Each term's count on each of `size` days of earlier texts, and whether it is boilerplate.
 
         It is when most of the texts that use it now do so only in templates.
         """
         clauses = self.uses["clause"].unique().to_numpy()
-        counts, seen = self.reader.count(texts, days, size, self.table["key"].to_numpy(), clauses)
+        counts, seen = self.reader.count(chunks, size, self.table["key"].to_numpy(), clauses)
         returns = pl.col("clause").is_in(pl.Series(clauses[seen >= _TEMPLATE]).implode())
         long = pl.col("long")
         routine = (

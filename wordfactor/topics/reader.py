@@ -1,6 +1,6 @@
 """News as runs of meaningful words, and the counting of given terms in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +8,16 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.engine.terms import Speller, StopWords, Tokenizer, Tokens, count_pairs
-from wordfactor.engine.text import batch_slices, in_threads
-from wordfactor.topics.noise import Clauses, is_noise, without_credits
+from wordfactor.engine.text import in_threads
+from wordfactor.topics.noise import Clauses, is_noise, without_credits, without_units
 
-# Text is tokenised this much at a time, which bounds the memory that a long window takes.
-_CHUNK_BYTES = 32 << 20
 # The words up to which a term need not continue another that is being counted.
 FREE_WORDS = 3
 # A Chinese name or title runs to many of the segmenter's words.
 LONGEST = 8
+
+# Texts with the day of each, a chunk at a time.
+Chunks = Iterable[tuple[pl.Series, np.ndarray]]
 
 
 class Finder:
@@ -47,13 +48,13 @@ class Reader:
 
     def read(self, texts: pl.Series) -> tuple[Tokens, np.ndarray, Speller]:
         """The tokens, the words that end a phrase, and the speller of the rest."""
-        tokens = self.tokenizer(without_credits(texts))
+        tokens = without_units(self.tokenizer(without_credits(texts)))
         # "of" belongs inside names, as in Bank of England.
         ends = is_noise(tokens.words, self.stop_words) & (tokens.words != "of").to_numpy()
         return tokens, ends, Speller(tokens.words, glue=True)
 
     def count(
-        self, texts: pl.Series, days: np.ndarray, size: int, terms: np.ndarray, clauses: np.ndarray
+        self, chunks: Chunks, size: int, terms: np.ndarray, clauses: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The texts that use each term on each of `size` days, and the days that saw each clause.
 
@@ -62,9 +63,8 @@ class Reader:
         counts = np.zeros((size, len(terms)), np.int32)
         seen = np.zeros((size, len(clauses)), bool)
         finders = Finder(terms), Finder(clauses)
-        for chunk in batch_slices(texts.str.len_bytes().to_numpy(), _CHUNK_BYTES):
-            day = days[chunk].astype(np.int64)
-            for (rows, columns), (holders, found) in self._scan(texts[chunk], *finders):
+        for texts, day in chunks:
+            for (rows, columns), (holders, found) in self._scan(texts, *finders):
                 np.add.at(counts.ravel(), day[rows] * len(terms) + columns, np.int32(1))
                 seen[day[holders], found] = True
         return counts, seen.sum(axis=0)

@@ -12,6 +12,7 @@ import polars as pl
 from wordfactor.data import Table
 from wordfactor.engine.terms import Split, StopWords
 from wordfactor.errors import InputError, check_choice, check_count
+from wordfactor.topics.company import assets_of, with_passages
 from wordfactor.topics.corpus import Dictionary, corpus, make_tokenizer
 from wordfactor.topics.days import Days, read_days
 from wordfactor.topics.folding import fold, vary
@@ -21,7 +22,6 @@ from wordfactor.topics.reader import LONGEST, Reader
 
 # A term in fewer stories than this is background unless two of them lead with it.
 _WIDESPREAD = 10
-_ASSETS = 5
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,9 @@ def find_trends(
             f"{days.dates[-1]:%Y-%m-%d} is the first day of the news, so nothing can trend against "
             "the days before. Choose a later day, or add earlier news."
         )
-    stories = days.stories()
-    before, today = stories.filter(pl.col("day") < days.first), stories.filter(day=days.first)
+    today = days.load(days.stories().filter(day=days.first))
     phrases = Phrases(reader, today["whole"], min_count, ngram_range)
-    counts, routine = phrases.earlier(before["whole"], before["day"].to_numpy(), len(days.dates))
+    counts, routine = phrases.earlier(days.stream(before=days.first), len(days.dates))
     counts[-1] = count = phrases.table["count"].to_numpy()
     found = measures(counts, days, days.first)
     led = (phrases.table["leads"].to_numpy() >= min(min_count, 2)) | (count >= _WIDESPREAD)
@@ -103,21 +102,11 @@ def find_trends(
         | {name: values[best] for name, values in found.items()}
     )
     if days.stocks is not None:
-        mentions = days.mentions(today)
-        table["assets"] = pd.Series(
-            [_assets(mentions, phrases.rows(t)) for t in best], dtype=object
-        )
+        mentions = with_passages(days.mentions(today), today)
+        found_in = zip(table["term"], map(phrases.rows, best), strict=True)
+        table["assets"] = pd.Series([assets_of(*term, mentions) for term in found_in], dtype=object)
     table.attrs = {"date": f"{days.dates[-1]:%Y-%m-%d}", "simulated": days.simulated}
     return Trends(table, np.array(best, np.int64), days, phrases)
-
-
-def _assets(mentions: pl.DataFrame, rows: np.ndarray) -> list[str]:
-    """Each story shares one vote among its assets, so a market round-up counts for little."""
-    votes = mentions.filter(pl.col("row").is_in(rows.tolist())).select(
-        "asset", vote=1 / pl.len().over("row")
-    )
-    totals = votes.group_by("asset").agg(pl.col("vote").sum().round(9))
-    return totals.sort("vote", "asset", descending=[True, False])["asset"][:_ASSETS].to_list()
 
 
 def term_history(
@@ -150,10 +139,7 @@ def term_history(
     split = make_tokenizer(tokenizer, days.stocks, dictionary, days.dates[days.first])
     reader = Reader(split, None)
     keys, wanted = _keys(reader, asked)
-    stories = days.stories()
-    counts, _ = reader.count(
-        stories["whole"], stories["day"].to_numpy(), len(days.dates), keys, keys[:0]
-    )
+    counts, _ = reader.count(days.stream(len(days.dates)), len(days.dates), keys, keys[:0])
     shown = [measures(counts[:, wanted], days, day) for day in range(days.first, len(days.dates))]
     table = pd.DataFrame(
         {

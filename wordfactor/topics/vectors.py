@@ -9,6 +9,7 @@ import polars as pl
 
 from wordfactor.engine.terms import Speller, Tokens
 from wordfactor.topics.folding import fold
+from wordfactor.topics.mending import is_lone_character, mended
 from wordfactor.topics.noise import is_noise
 from wordfactor.topics.reader import LONGEST, Finder
 from wordfactor.topics.trends import Trends
@@ -21,11 +22,10 @@ _PHRASES = 2000
 
 def term_vectors(gensim: Any, trends: Trends, seed: int) -> pd.DataFrame:
     """A unit vector for each term that is used often enough to have a meaning, by term."""
-    texts = trends.days.stories()["whole"]
-    to_the_end = texts.str.len_bytes().cast(pl.Int64).cum_sum(reverse=True).to_numpy()
+    days = trends.days
     # The day's own stories are always read: they are what places its terms.
-    today = np.arange(len(texts)) >= len(texts) - len(trends.phrases.tokens)
-    sentences = _sentences(trends, texts.filter((to_the_end <= _LATEST_BYTES) | today))
+    latest = (pl.col("size").cum_sum(reverse=True) <= _LATEST_BYTES) | (pl.col("day") == days.first)
+    sentences = _sentences(trends, days.load(days.stories().filter(latest))["whole"])
     words = sum(map(len, sentences))
     wanted, least = set(trends.table["term"]), 5 if words > 20_000 else 2
 
@@ -51,7 +51,8 @@ def _sentences(trends: Trends, texts: pl.Series) -> list[list[str]]:
     known = np.array([*fold(phrases, common)], np.int64)
     tokens, ends, speller = phrases.reader.read(texts)
     noise = is_noise(tokens.words, phrases.reader.stop_words)
-    noise |= tokens.words.str.contains(r"^\p{Han}?$").to_numpy()
+    words = mended(tokens.broken_at(noise))
+    noise |= is_lone_character(words) | (words == "").to_numpy()
     # Each token's term, as a position in the words followed by the day's terms.
     term = np.where(noise[tokens.ids], -1, tokens.ids)
     free = np.ones(len(term), bool)
@@ -62,7 +63,7 @@ def _sentences(trends: Trends, texts: pl.Series) -> list[list[str]]:
             term[starts[:, None] + np.arange(size)] = -1
             term[starts] = len(tokens.words) + rows[columns]
     kept = np.flatnonzero(term >= 0)
-    spelt = pl.concat([tokens.words, table["term"]]).gather(term[kept]).to_list()
+    spelt = pl.concat([words, table["term"]]).gather(term[kept]).to_list()
     return [spelt[a:b] for a, b in pairwise(np.searchsorted(kept, tokens.offsets).tolist())]
 
 
