@@ -21,7 +21,8 @@ from wordfactor.engine.chinese import model
 from wordfactor.market import normalize_code
 
 INLINE_CODE = r"\(?\s*\b([A-Z]{1,5})\.(?:N|O|OQ)\b\s*\)?"
-SUFFIX = r"(?i)\(.*?\)|^the |[ ,]+(inc|incorporated|corp|corporation|co|company|group|holdings|international|ltd|plc)\b\.?"
+LEGAL = "inc|incorporated|corp|corporation|co|company|group|holdings|international|ltd|plc"
+SUFFIX = rf"(?i)\(.*?\)|^the |[ ,]+({LEGAL})\b\.?"
 
 
 def ours(texts, stocks, times=None):

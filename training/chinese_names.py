@@ -232,7 +232,8 @@ def fit(snippets, blank, near, topic):
     weights = np.stack([basis @ weight for basis, weight in zip(bases, by_place, strict=True)])
     return model.Model(
         blank.units, np.round(weights * 100).astype(np.int16), traits,
-        np.array([model.name_hash(name) for name in distinct], np.uint32), IDENTITY_SCALE * identities,
+        np.array([model.name_hash(name) for name in distinct], np.uint32),
+        IDENTITY_SCALE * identities,
     )  # fmt: skip
 
 

@@ -17,7 +17,14 @@ from benchmarks.common import data_path
 from wordfactor.engine.english.words import WORDS_FILE, Sense, word_hash
 
 CAPITALISED = r"^[A-Z][a-z]+$"
-STATES_AND_INDEXES = ["Alabama", "Alaska", "Arizona", "Arkansas", "California", "Carolina", "Colorado", "Connecticut", "Dakota", "Delaware", "Florida", "Georgia", "Hawaii", "Idaho", "Illinois", "Indiana", "Iowa", "Kansas", "Kentucky", "Louisiana", "Maine", "Maryland", "Massachusetts", "Michigan", "Minnesota", "Mississippi", "Missouri", "Montana", "Nebraska", "Nevada", "Ohio", "Oklahoma", "Oregon", "Pennsylvania", "Tennessee", "Texas", "Utah", "Vermont", "Virginia", "Washington", "Wisconsin", "Wyoming", "Dow", "Nasdaq", "NYSE", "MSCI", "S&P", "Russell"]
+NATIONALITIES = ("ican", "ian", "ean", "ese", "ish", "ern")
+STATES_AND_INDEXES = """
+    Alabama Alaska Arizona Arkansas California Carolina Colorado Connecticut Dakota Delaware
+    Florida Georgia Hawaii Idaho Illinois Indiana Iowa Kansas Kentucky Louisiana Maine Maryland
+    Massachusetts Michigan Minnesota Mississippi Missouri Montana Nebraska Nevada Ohio Oklahoma
+    Oregon Pennsylvania Tennessee Texas Utah Vermont Virginia Washington Wisconsin Wyoming Dow
+    Nasdaq NYSE MSCI S&P Russell
+""".split()
 
 
 def tokens():
@@ -82,7 +89,7 @@ def main(word_list):
             *(name for name in places(uses) if name in proper and seen.get(name.lower(), 0) < 8),
             *places(pairs),
             *STATES_AND_INDEXES,
-            *(word for word in proper if word.endswith(("ican", "ian", "ean", "ese", "ish", "ern"))),
+            *(word for word in proper if word.endswith(NATIONALITIES)),
         ],
     }  # fmt: skip
     table = {word_hash(word): sense for sense, words in senses.items() for word in words}

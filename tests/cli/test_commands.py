@@ -146,7 +146,8 @@ def test_the_demo_says_simulated_on_any_console(tmp_path):
     ],
 )
 def test_commands_import_only_what_they_use(line, unwanted):
-    script = f"import sys, wordfactor.cli as c; c.main({line.split()}, standalone_mode=False); print(*sys.modules)"
+    call = f"wordfactor.cli.main({line.split()}, standalone_mode=False)"
+    script = f"import sys, wordfactor.cli; {call}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, check=True
     ).stdout.split()

@@ -8,20 +8,56 @@ from hypothesis import strategies as st
 import wordfactor as wf
 
 CHINESE = {
-    "600519": "贵州茅台", "000002": "万  科Ａ", "200002": "万科B", "000858": "五粮液", "000100": "TCL科技",
-    "000001": "平安银行", "601318": "中国平安", "601988": "中国银行", "601229": "上海银行", "300024": "机器人",
-    "603883": "老百姓", "000061": "农产品", "000876": "新希望", "601099": "太平洋", "600663": "陆家嘴",
-    "600030": "中信证券", "300059": "东方财富", "300033": "同花顺", "002608": "*ST舜船", "688256": "寒武纪-U",
-    "603195": "XD公牛集", "000651": "格力电器", "600518": "康美药业", "601567": "三星医疗", "002594": "比亚迪",
-}  # fmt: skip
+    "600519": "贵州茅台",
+    "000002": "万  科Ａ",
+    "200002": "万科B",
+    "000858": "五粮液",
+    "000100": "TCL科技",
+    "000001": "平安银行",
+    "601318": "中国平安",
+    "601988": "中国银行",
+    "601229": "上海银行",
+    "300024": "机器人",
+    "603883": "老百姓",
+    "000061": "农产品",
+    "000876": "新希望",
+    "601099": "太平洋",
+    "600663": "陆家嘴",
+    "600030": "中信证券",
+    "300059": "东方财富",
+    "300033": "同花顺",
+    "002608": "*ST舜船",
+    "688256": "寒武纪-U",
+    "603195": "XD公牛集",
+    "000651": "格力电器",
+    "600518": "康美药业",
+    "601567": "三星医疗",
+    "002594": "比亚迪",
+}
 ENGLISH = {
-    "AAPL": "Apple Inc.", "TGT": "Target Corporation", "GPS": "The Gap, Inc.", "ALL": "Allstate Corp",
-    "SO": "Southern Company (The)", "IT": "Gartner Inc", "JPM": "J P Morgan Chase & Co", "GE": "General Electric Co",
-    "IBM": "International Business Machines Corp", "XOM": "EXXON MOBIL CORP", "MCD": "McDonald's Corporation",
-    "BBY": "Best Buy Co.", "GS": "Goldman Sachs Group", "BRK-B": "Berkshire Hathaway Inc. (Class B)",
-    "WMT": "Wal-Mart Stores", "F": "Ford Motor Company", "U": "Unity Software Inc.", "INTC": "Intel Corp",
-    "GOOG": "Alphabet Inc. Class C", "GOOGL": "Alphabet Inc. Class A", "NWSA": "News Corporation", "T": "AT&T Inc.",
-}  # fmt: skip
+    "AAPL": "Apple Inc.",
+    "TGT": "Target Corporation",
+    "GPS": "The Gap, Inc.",
+    "ALL": "Allstate Corp",
+    "SO": "Southern Company (The)",
+    "IT": "Gartner Inc",
+    "JPM": "J P Morgan Chase & Co",
+    "GE": "General Electric Co",
+    "IBM": "International Business Machines Corp",
+    "XOM": "EXXON MOBIL CORP",
+    "MCD": "McDonald's Corporation",
+    "BBY": "Best Buy Co.",
+    "GS": "Goldman Sachs Group",
+    "BRK-B": "Berkshire Hathaway Inc. (Class B)",
+    "WMT": "Wal-Mart Stores",
+    "F": "Ford Motor Company",
+    "U": "Unity Software Inc.",
+    "INTC": "Intel Corp",
+    "GOOG": "Alphabet Inc. Class C",
+    "GOOGL": "Alphabet Inc. Class A",
+    "NWSA": "News Corporation",
+    "T": "AT&T Inc.",
+}
 
 CHINESE_CASES = {
     "贵州茅台酒批价回升": "600519",
@@ -124,6 +160,20 @@ def test_the_model_carries_over_to_names_that_are_not_listed():
 def test_a_legal_name_counts():
     stocks = table({"000061": "农产品"}).assign(fullname="深圳市农产品集团股份有限公司")
     assert named(["深圳市农产品集团股份有限公司成立于深圳"], stocks) == ["000061"]
+
+
+def test_todays_legal_name_is_not_given_to_a_former_business():
+    stocks = pd.DataFrame(
+        {
+            "asset": "600001",
+            "name": ["云岭精工", "澜川控股"],
+            "start": [None, "2026-06-01"],
+            "end": ["2026-05-31", None],
+            "fullname": "深圳澜川速运控股股份有限公司",
+        }
+    )
+    times = ["2026-05-29 10:00", "2026-06-02 10:00"]
+    assert named(["深圳澜川速运控股股份有限公司成立"] * 2, stocks, times) == ["", "600001"]
 
 
 def test_a_name_counts_for_whoever_bore_it_that_day():

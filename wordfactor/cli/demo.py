@@ -28,5 +28,5 @@ def demo(out: Path, assets: int, days: int, seed: int) -> None:
     wf.backtest(factor, market.prices).save(out / "backtest.html")
     click.echo(
         f"Wrote factor.parquet, tearsheet.html and backtest.html in {out}, and their inputs in "
-        f"{out / 'simulated'}.\nThe market is simulated, so its returns say nothing about real ones."
+        f"{out / 'simulated'}.\nSimulated returns say nothing about real ones."
     )

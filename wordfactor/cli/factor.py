@@ -45,10 +45,10 @@ def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
     if form != "table":
         show(table.assign(**({"data": "simulated"} if factor.simulated else {})), form)
         return
-    first = latest.iloc[0]
+    first, title = latest.iloc[0], "Simulated signal" if factor.simulated else "Signal"
     state = "final" if first["final"] else "provisional: the news has not reached the cutoff"
     click.echo(
-        f"{'Simulated signal' if factor.simulated else 'Signal'} for {first['trade_date']:%Y-%m-%d} ({state})\n"
+        f"{title} for {first['trade_date']:%Y-%m-%d} ({state})\n"
         f"Times without a zone are {factor.clock.tz or factor.clock.zone}.\n"
     )
     show(table.drop(columns=["date", "trade_date", "final"]))
@@ -77,9 +77,8 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
         + "".join(f" ({note})" for note in notes + ["outage"] * (day in factor.outages))
     )
     if len(articles):
-        click.echo(
-            f"Keywords: {', '.join(factor.keywords(code, day))}\n\nArticles, in {factor.clock.zone} time"
-        )
+        click.echo(f"Keywords: {', '.join(factor.keywords(code, day))}")
+        click.echo(f"\nArticles, in {factor.clock.zone} time")
         show(_short_times(articles)[[*articles.columns.drop("headline"), "headline"]])
     given = click.get_current_context().params
     if rejected or (given["news"] and not given["tags"]):

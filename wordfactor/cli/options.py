@@ -32,7 +32,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 
 # Defaults are None here, so that the library's apply and a saved factor keeps its own.
 _FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
-    "stocks": {"metavar": "FILE", "multiple": True, "help": "The stock list. Repeat it to add a name history."},
+    "stocks": {"metavar": "FILE", "multiple": True, "help": "The stock list; may be repeated."},
     "factor": {"metavar": "FILE", "help": "A saved factor, in place of NEWS and --stocks."},
     "within": {"metavar": "FILE", "help": "Index members to rank among."},
     "window": {"type": int, "help": "Trading days in the baseline.  [default: 30]"},
@@ -41,7 +41,7 @@ _FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
         "type": click.Choice(["articles", "mentions", "stories", "relevance"]),
         "help": "[default: articles]",
     },
-    "cutoff": {"metavar": "open|close|HH:MM", "help": "When each day's news ends.  [default: open]"},
+    "cutoff": {"metavar": "open|close|HH:MM", "help": "End of a day's news.  [default: open]"},
     "calendar": {"metavar": "NAME", "help": "Such as XSHG.  [default: from the codes]"},
     "tz": {"metavar": "ZONE", "help": "Zone of times that state none.  [default: the exchange's]"},
     "signed": {"is_flag": True, "help": "Multiply by the tone of the day's mentions."},

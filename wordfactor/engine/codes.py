@@ -13,9 +13,6 @@ from wordfactor.market import is_a_share, normalize_code
 _HAN = r"(?:[\xe4-\xe9][\x80-\xbf]{2})"
 _TICKER = r"[A-Z]{1,5}(?:[.-][AB])?\b"
 
-# What precedes the six digits of an index or a fund, whose codes overlap with stocks'.
-NOT_A_STOCK = r"(指数?|ETF|LOF|基金|混合|债券|货币|联接|[0-9]{2}0|50)[A-C]? ?[(（]?(基金|指数)?$"
-
 
 class Shape(NamedTuple):
     pattern: str

@@ -55,6 +55,10 @@ class Hits:
     def __len__(self) -> int:
         return len(self.row)
 
+    def new_spans(self) -> np.ndarray:
+        """Which hits have another span than the one before. Share classes have the same."""
+        return (np.diff(self.start, prepend=-1) != 0) | (np.diff(self.end, prepend=-1) != 0)
+
     def before(self, scroll: Scroll, size: int) -> pl.Series:
         return scroll.before(self.row, self.start, size)
 

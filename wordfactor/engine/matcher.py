@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.engine import codes
+from wordfactor.engine import codes, sifting
 from wordfactor.engine.chinese.context import ChineseJudge
 from wordfactor.engine.english.context import EnglishJudge, needs_its_case
-from wordfactor.engine.hits import Hits, Kind, Reason, matches
+from wordfactor.engine.hits import Hits, Kind, Reason
 from wordfactor.engine.names import ALWAYS, FOREVER, HAN, Spelling, list_spellings
 from wordfactor.engine.scan import Scanner, Scroll
 from wordfactor.errors import InputError
@@ -19,10 +19,7 @@ from wordfactor.market import Clock, calendar_for
 
 _WORD_BYTE = np.array([chr(byte).isalnum() for byte in range(128)] + [False] * 128)
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
-# Room for " Inc (" between a name and its code.
-_CODE_GAP = 16
 _CONTEXT_BYTES = 60
-_NAMED = [Reason.NONE, Reason.QUOTED_AS_A_SOURCE, Reason.ACTING_FOR_A_CLIENT]
 
 
 class Matcher:
@@ -81,13 +78,13 @@ class Matcher:
         scroll = Scroll(batch)
         days = batch["time"].dt.convert_time_zone(self.zone).dt.date().to_physical().to_numpy()
         hits = self._dated(scroll, days, *self._occurrences(scroll))
-        _drop_covered(hits)
+        sifting.drop_covered(hits)
         if not explain:
             hits = hits[hits.reason == Reason.NONE]
-        _drop_other_codes(hits, scroll)
+        sifting.drop_other_codes(hits, scroll)
         for judge in self._judges:
             judge.judge(hits, scroll)
-        _fold_codes(hits, scroll)
+        sifting.fold_codes(hits, scroll)
         hits = hits[(hits.kind != Kind.IGNORE) & (explain | (hits.reason == Reason.NONE))]
         title_start = scroll.title_start[hits.row]
         in_title = (hits.start >= title_start) & (hits.end <= scroll.title_end[hits.row])
@@ -133,7 +130,7 @@ class Matcher:
             self._kind[entry], np.zeros(len(match), np.int8),
         )  # fmt: skip
         # Of the entries for one span, keep the surest kind, and each asset once.
-        same = np.append(False, (np.diff(hits.start) == 0) & (np.diff(hits.end) == 0))[: len(hits)]
+        same = ~hits.new_spans()
         leader = np.maximum.accumulate(np.where(same, 0, np.arange(len(hits))))
         again = same & (hits.asset == np.roll(hits.asset, 1))
         return hits[(hits.kind == hits.kind[leader]) & ~again]
@@ -151,18 +148,24 @@ def _users_spellings(
         )
     for period in periods:
         found += [period._replace(text=text, kind=Kind.ALIAS) for text in aliases[period.asset]]
-    tidy = (s._replace(text=unicodedata.normalize("NFKC", s.text).strip()) for s in found)
-    return [spelling for spelling in tidy if spelling.text]
+    return [
+        spelling._replace(text=form.strip())
+        for spelling in found
+        for form in {spelling.text, unicodedata.normalize("NFKC", spelling.text)}
+        if form.strip()
+    ]
 
 
 def _judges(found: list[Spelling], ids: dict[str, int]) -> list[ChineseJudge | EnglishJudge]:
     """A judge for each language among the spellings that may mean something else."""
     names = {ids[s.text.lower()]: s.text for s in found if s.kind <= Kind.SHORT}
-    short = set(names) - {ids[s.text.lower()] for s in found if s.kind == Kind.NAME}
+    short = {ids[s.text.lower()] for s in found if s.kind == Kind.SHORT}
     chinese = {number: text for number, text in names.items() if HAN.search(text)}
     english = {number: text for number, text in names.items() if number not in chinese}
-    languages = (ChineseJudge, chinese), (EnglishJudge, english)
-    return [judge(texts, short, len(ids)) for judge, texts in languages if texts]
+    return [
+        *([ChineseJudge(chinese, short, len(ids))] if chinese else []),
+        *([EnglishJudge(english, len(ids))] if english else []),
+    ]
 
 
 def _literals(found: list[Spelling], ids: dict[str, int]) -> dict[tuple[str, bool], int]:
@@ -182,50 +185,3 @@ def _literals(found: list[Spelling], ids: dict[str, int]) -> dict[tuple[str, boo
             wide = [form.translate(_FULL_WIDTH) for form in (text, text.upper(), text.lower())]
             literals.update({(form, True): number for form in [*wide, text.upper()]})
     return literals
-
-
-def _drop_covered(hits: Hits) -> None:
-    """Where spans overlap, the user's phrase wins, then the longer, then the earlier."""
-    index = np.arange(len(hits))
-    new = np.append(True, (np.diff(hits.start) != 0) | (np.diff(hits.end) != 0))[: len(hits)]
-    span = np.cumsum(new) - 1
-    start, end = hits.start[new], hits.end[new]
-    reach = np.append(0, np.maximum.accumulate(end))[:-1]
-    lost = end <= reach
-    outer = np.flatnonzero(~lost)
-    for left, right in zip(
-        *(
-            outer[np.flatnonzero(start[outer[1:]] < end[outer[:-1]]) + step].tolist()
-            for step in (0, 1)
-        ),
-        strict=True,
-    ):
-        if not lost[left]:
-            lost[left if end[left] - start[left] < end[right] - start[right] else right] = True
-    hits.reason[lost[span]] = Reason.PART_OF_A_LONGER_NAME
-    if (phrases := index[hits.kind == Kind.IGNORE]).size:
-        reach = np.append(0, np.maximum.accumulate(hits.end[phrases]))
-        ignored = reach[np.searchsorted(hits.start[phrases], hits.start, "right")] >= hits.end
-        hits.reason[ignored] = Reason.IGNORED_PHRASE
-
-
-def _drop_other_codes(hits: Hits, scroll: Scroll) -> None:
-    coded = np.flatnonzero((hits.kind == Kind.CODE) & (hits.reason == Reason.NONE))
-    bare = coded[
-        ~_WORD_BYTE[scroll.data[hits.start[coded]]] & (scroll.data[hits.start[coded]] != ord("$"))
-    ]
-    other = matches(hits[bare].before(scroll, 18), codes.NOT_A_STOCK)
-    hits.reason[bare[other]] = Reason.NOT_A_STOCK_CODE
-
-
-def _fold_codes(hits: Hits, scroll: Scroll) -> None:
-    """A name with its code in brackets is one occurrence, and shares one fate."""
-    live = np.flatnonzero(np.isin(hits.reason, _NAMED))
-    name, code = live[:-1], live[1:]
-    follows = (hits.kind[code] == Kind.CODE) & (hits.kind[name] != Kind.CODE)
-    name, code = name[follows], code[follows]
-    same = (hits.asset[name] == hits.asset[code]) & (hits.row[name] == hits.row[code])
-    near = hits.start[code] - hits.end[name] <= _CODE_GAP
-    name, code = name[same & near], code[same & near]
-    bracket = matches(scroll.between(hits.end[name], hits.end[code]), r"^[^\n]*[(（<]")
-    hits.reason[code[bracket]] = Reason.CODE_OF_THE_NAME_BEFORE_IT

@@ -40,16 +40,17 @@ def list_spellings(stocks: pd.DataFrame) -> list[Spelling]:
     shared: list[tuple[Spelling, str]] = []
     claims: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
     starts, ends = _days(stocks["start"], ALWAYS), _days(stocks["end"], FOREVER)
-    rows = zip(
-        *(stocks[c].tolist() for c in ("asset", "name", "fullname")), starts, ends, strict=True
-    )
-    for asset, listed, legal, start, end in rows:
+    columns = (stocks[column].tolist() for column in ("asset", "name", "fullname", "dated"))
+    for asset, listed, legal, dated, start, end in zip(*columns, starts, ends, strict=True):
         found.append(Spelling(f"\0{asset}", asset, start, end, Kind.CODE))
         name = unicodedata.normalize("NFKC", listed or legal).strip()
         language = chinese if HAN.search(name) else english
         company = language.company(name)
         if not company:
             continue
+        # The legal name is today's. Given to a shell's former name, it would foretell the merger.
+        if dated and 4 * sum(character in legal for character in company) < 3 * len(company):
+            legal = ""
         for text in language.claims(company):
             claims[text.lower()].append((start, end, company.lower()))
         for text, kind in language.forms(name, company, legal, asset):

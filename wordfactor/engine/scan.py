@@ -22,7 +22,7 @@ class Scroll:
     def __init__(self, articles: pl.DataFrame) -> None:
         title, text = articles["title"], articles["text"]
         size = title.str.len_bytes().to_numpy().astype(np.int64)
-        echo = _echoes(title, text, size)
+        echo = _echoes(articles)
         own_title = pl.when(pl.Series(echo < 0)).then(title).otherwise(pl.lit(""))
         joined = pl.select(pl.concat_str(own_title, text, pl.lit(""), separator="\n"))
         self.data, self.bounds = buffers(joined.to_series())
@@ -58,15 +58,17 @@ class Scroll:
         return positions
 
 
-def _echoes(title: pl.Series, text: pl.Series, size: np.ndarray) -> np.ndarray:
+def _echoes(articles: pl.DataFrame) -> np.ndarray:
     """The byte at which each text repeats its title, or -1."""
+    title, text = pl.col("title"), pl.col("text")
     # Wires mostly open with it, and testing for that costs a sixth of a search.
-    echo = np.where(text.str.starts_with("【" + title).to_numpy(), len("【".encode()), -1)
-    rest = np.flatnonzero((echo < 0) & (size > 0))
-    rest = rest[text.gather(rest).str.contains(title.gather(rest), literal=True).to_numpy()]
+    opens = articles.select(text.str.starts_with("【" + title)).to_series().to_numpy()
+    echo = np.where(opens, len("【".encode()), -1)
+    rest = articles.select("title", "text").with_row_index().filter(~opens, title != "")
+    rest = rest.filter(text.str.contains(title, literal=True))
     # Not `find`, which counts bytes for one pattern and characters for a column of them.
-    lead = text.gather(rest).str.splitn(title.gather(rest), 2).struct.field("field_0")
-    echo[rest] = lead.str.len_bytes().to_numpy()
+    lead = rest.select(text.str.splitn(title, 2).struct.field("field_0").str.len_bytes())
+    echo[rest["index"].to_numpy()] = lead.to_series().to_numpy()
     return echo
 
 
@@ -104,7 +106,7 @@ class Scanner:
                 shape_starts.append(start << 32 | len(ends) - 1)
 
         with self._turn:
-            self._database.scan(data, match_event_handler=note)  # type: ignore[arg-type]
+            self._database.scan(data, match_event_handler=note)  # type: ignore[type-var]
         found, stated = np.array(ends, np.int64), np.array(shape_starts, np.int64)
         pattern, end = found & (1 << _ID_BITS) - 1, found >> _ID_BITS
         start = np.where(self._sizes[pattern] > 0, end - self._sizes[pattern], 0)

@@ -1,4 +1,4 @@
-"""Near-copies: the same story from another wire, or a retweet. Only earlier articles are compared."""
+"""Near-copies of earlier articles: the same story from another wire, or a retweet."""
 
 import numpy as np
 import polars as pl

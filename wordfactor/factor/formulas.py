@@ -7,7 +7,7 @@ from wordfactor.engine.baseline import trailing_mean
 
 
 def ratio(counts: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """`max(1, (count + 1) / (baseline + 1))`. The floor ties all assets at their usual attention."""
+    """`max(1, (count + 1) / (baseline + 1))`. The floor ties assets at their usual attention."""
     values = counts + 1
     for day, row in enumerate(values):  # by rows, to spare a second grid
         row /= baseline[day] + 1

@@ -74,7 +74,7 @@ def find_hits(
     tz: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Every occurrence of a name in its context: article, time, asset, before, match, after, reason.
+    """Every hit in its context: article, time, asset, before, match, after, reason.
 
     `reason` is "" where the hit counts, and otherwise says why it was rejected. `asset` and `date`
     narrow the result to one asset and to the articles that land on one trading day.

@@ -117,7 +117,7 @@ class Factor:
         )
 
     def to_series(self) -> pd.Series:
-        """The final values by (date, asset), as alphalens takes them: no NaN, no provisional day."""
+        """The final values by (date, asset), as alphalens takes them, with no NaN."""
         values = self.values.to_numpy()[:-1]
         cells = np.nonzero(~np.isnan(values))
         index = pd.MultiIndex(
@@ -143,8 +143,8 @@ class Factor:
         silence = min(moment, self.clock.period(date)[1]) - self._record.last_article
         if date > self.provisional or silence > self._record.stale_after:
             raise InputError(
-                f"The news is stale: its last article is from {self._record.last_article:%Y-%m-%d %H:%M}, "
-                f"and the signal for {trade_date:%Y-%m-%d} needs newer ones. "
+                f"The news is stale: it ends at {self._record.last_article:%Y-%m-%d %H:%M}, "
+                f"and the signal for {trade_date:%Y-%m-%d} needs newer articles. "
                 "Update the news, or ask for a past signal with as_of= (--as-of)."
             )
         if date not in self._days or self.values.loc[date].isna().all():

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 from wordfactor.market import Clock, normalize_code
 
-Aliases = Mapping[Any, Any] | pd.DataFrame | PathLike
+Aliases: TypeAlias = Mapping[Any, Any] | pd.DataFrame | PathLike
 Phrases = Iterable[str] | PathLike
 
 _HEADLINE_CHARACTERS = 160

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from wordfactor.factor.result import Factor
 from wordfactor.files import PathLike
 from wordfactor.market import Clock, calendar_for, normalize_code
 
-FactorLike = Factor | pd.DataFrame | pd.Series | PathLike
+FactorLike: TypeAlias = Factor | pd.DataFrame | pd.Series | PathLike
 
 
 @dataclass
@@ -56,7 +57,7 @@ def settle(
 ) -> Settled:
     """Accept a factor, the path of a saved one, or a plain table of trading days x assets.
 
-    A plain table's timing is unknown, so it is taken as known at the close unless `cutoff` is given.
+    A plain table's timing is unknown, so by default it is taken as known at the close.
     """
     if isinstance(factor, str | os.PathLike):
         factor = load_factor(factor)
@@ -80,9 +81,8 @@ def _plain_values(table: object) -> pd.DataFrame:
         table = table.unstack()
     expected = "A factor is the result of news_factor, or a DataFrame of trading days x assets"
     if not isinstance(table, pd.DataFrame) or table.empty:
-        raise InputError(
-            f"{expected}; got {'an empty ' * isinstance(table, pd.DataFrame)}{type(table).__name__}."
-        )
+        got = "an empty one" if isinstance(table, pd.DataFrame) else type(table).__name__
+        raise InputError(f"{expected}; got {got}.")
     try:
         dated = table.index if table.index.dtype.kind == "M" else table.index.astype("str")
         days = pd.to_datetime(dated, format="ISO8601").tz_localize(None).as_unit("us")

@@ -34,9 +34,8 @@ _FILLER = (
     r"(也|则|还|亦|均|今日|近日|日前|此前|最新|发布|发表|出具|在|的|一份|其|[0-9]+[年月日]|[，, ])*"
 )
 _OWN_NEWS = (
-    _CODE
-    + _FILLER
-    + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
+    _CODE + _FILLER + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]"
+    r"|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
     r"(公告|公司[^债治]|本公司|净利|营收|营业收入|业绩(快报|预|说明)|[半]?年报|年度报告|季报|拟|获(批|准|得|证监)|被|遭|因|收到|回购|增持"
     r"|减持|控股股东|股东|董事|总经理|总裁|子公司|全资|完成|已|涨停|跌停|股[票价]|[AH]股(股票|复牌|停牌)|复牌|停牌|吸收合并|向专业)"
 )
@@ -55,8 +54,8 @@ _HIRED_BEFORE = (
     r"(保荐|辅导|承销|财务顾问|主办)(人|机构|券商|商)?(分别|均)?[为是：:][^，。；\n]{0,24}$"
 )
 _HIRED_AFTER = (
-    _CODE
-    + r"(([、和与及][^，。；\n]{2,18})?(共同)?(担任|为其?|作为)[^，。；\n]{0,8}(保荐|辅导|承销|顾问)"
+    _CODE + r"(([、和与及][^，。；\n]{2,18})?(共同)?(担任|为其?|作为)"
+    r"[^，。；\n]{0,8}(保荐|辅导|承销|顾问)"
     r"|[^，。；、\n]{0,14}(营业部|分公司[位买卖净]|席位|REIT))"
 )
 _CREDIT = r"(来源|来自|据|作者)[:：]? ?$"
@@ -67,33 +66,34 @@ class ChineseJudge:
 
     def __init__(self, names: Mapping[int, str], short: set[int], size: int) -> None:
         """`names` are the spellings to judge, by their numbers, which are below `size`."""
-        self._ambiguous, self._broker, self._wire = np.zeros((3, size), bool)
+        self._ambiguous, self._short, self._broker, self._wire = np.zeros((4, size), bool)
         self._model = model.load_model()
         self._units, self._prior = np.zeros((model.NAME_PLACES, size), np.uint32), np.zeros(size)
         doubtful = {}
         texts = ["".join(name.split()) for name in names.values()]
         for number, name, parts in zip(names, texts, segment(texts), strict=True):
             self._broker[number], self._wire[number] = _BROKER.search(name), _WIRE.search(name)
-            if number in short or is_ambiguous(name, parts):
+            self._ambiguous[number], self._short[number] = (
+                is_ambiguous(name, parts),
+                number in short,
+            )
+            if number in short or self._ambiguous[number]:
                 doubtful[number] = name, parts
         if doubtful:
             numbers, (texts, splits) = (
                 list(doubtful),
                 map(list, zip(*doubtful.values(), strict=True)),
             )
-            self._ambiguous[numbers] = True
             self._units[:, numbers] = np.concatenate(model.name_units(texts))
             self._prior[numbers] = self._model.name_odds(texts, splits)
 
     def judge(self, hits: Hits, scroll: Scroll) -> None:
         """Give a reason to each hit that should not count."""
-        questioned = (hits.kind <= Kind.SHORT) & (hits.reason == Reason.NONE)
-        for check, names in (
-            (self._meaning, self._ambiguous),
-            (self._role, self._broker | self._wire),
-        ):
-            which = np.flatnonzero(questioned & names[hits.spelling] & (hits.reason == Reason.NONE))
-            if len(which):
+        doubtful = self._ambiguous[hits.spelling] & (hits.kind == Kind.NAME)
+        doubtful |= self._short[hits.spelling] & (hits.kind == Kind.SHORT)
+        quotable = (self._broker | self._wire)[hits.spelling] & (hits.kind <= Kind.SHORT)
+        for check, questioned in ((self._meaning, doubtful), (self._role, quotable)):
+            if len(which := np.flatnonzero(questioned & (hits.reason == Reason.NONE))):
                 hits.reason[which] = check(hits, which, scroll)
 
     def _meaning(self, hits: Hits, which: np.ndarray, scroll: Scroll) -> np.ndarray:

@@ -105,7 +105,7 @@ class Model:
     def _total(self, weights: np.ndarray, places: list[np.ndarray]) -> np.ndarray:
         """In hundredths, so that a sum is exact whatever else is in the batch."""
         found = (row.take(self.rows(units)) for row, units in zip(weights, places, strict=True))
-        return sum(place.sum(axis=0, dtype=np.int32) for place in found) / np.float64(100)
+        return np.sum([place.sum(axis=0, dtype=np.int32) for place in found], axis=0) / 100
 
 
 @cache
@@ -120,7 +120,7 @@ def _slots(units: np.ndarray) -> np.ndarray:
 
 def _characters(texts: pl.Series, backward: bool) -> np.ndarray:
     """The folded code points nearest the name, REACH x texts, with 0 past the end."""
-    points = code_points(f"{str(buffers(texts)[0], 'utf-8')}\0")
+    points = code_points(f"{str(buffers(texts)[0].data, 'utf-8')}\0")
     sizes = texts.str.len_chars().to_numpy().astype(np.int64)
     step, ends = np.arange(REACH)[:, None], np.cumsum(sizes)
     at = ends - 1 - step if backward else ends - sizes + step

@@ -51,16 +51,21 @@ _SENTENCE_START = r"(^|[.!?:\n\"“)-]) *$"
 _PROSE = r" ([a-z]{5,}|said|says|was|has|is|will)\b"
 
 _ANALYST_AFTER = (
-    r"(?i)^( (&|and) co| chase( & co)?| securities| research| investors service)?( \([^)]*\))?(['’]s)? "
+    r"(?i)^( (&|and) co| chase( & co)?| securities| research| investors service)?"
+    r"( \([^)]*\))?(['’]s)? "
     r"((senior|chief|equity|global|u\.s\.|[a-z]+ing) )*"
     r"(analysts?|economists?|strategists?|upgrade[sd]|downgrade[sd]|reiterate[sd]|initiate[sd]"
     r"|(said|wrote) in a (research )?note"
-    r"|(cut|raised|lowered|lifted|affirmed) (its|their) ([a-z-]+ )?(ratings?|price targets?|recommendation))\b"
-    r"|^ investors service\b|^( news| television| radio| newspaper)? (reported(,|\.| that| on its| on [a-z]+day(,|\.| that))|poll\b)"
+    r"|(cut|raised|lowered|lifted|affirmed) (its|their) ([a-z-]+ )?"
+    r"(ratings?|price targets?|recommendation))\b"
+    r"|^ investors service\b|^( news| television| radio| newspaper)? "
+    r"(reported(,|\.| that| on its| on [a-z]+day(,|\.| that))|poll\b)"
 )
 _ANALYST_BEFORE = (
-    r"(?i)(\b(analyst|economist|strategist|of research|trader|portfolio manager)s?,? (at|with|for|from)"
-    r"|(upgraded|downgraded|reiterated|initiated) (at|by)|according to( the)?|told( the)?|(report|article|story|column) in( the)?|interview (with|on)( the)?) $"
+    r"(?i)(\b(analyst|economist|strategist|of research|trader|portfolio manager)s?,? "
+    r"(at|with|for|from)"
+    r"|(upgraded|downgraded|reiterated|initiated) (at|by)|according to( the)?|told( the)?"
+    r"|(report|article|story|column) in( the)?|interview (with|on)( the)?) $"
 )
 _HIRED_BEFORE = (
     r"(?i)\b((advised|arranged|underwritten|managed|represented) by|(advis[eo]rs?|underwriters?"
@@ -69,8 +74,8 @@ _HIRED_BEFORE = (
 _HIRED_AFTER = r"(?i)^[^.;]{0,40}\b(advised|advising|underwrote|(acted|acting|served|serving) as)\b"
 _QUOTABLE = re.compile(
     r"(?i)morgan|goldman|sachs|citi|bank|fargo|merrill|lehman|barclays|suisse|ubs|hsbc|nomura"
-    r"|jefferies|stifel|raymond|schwab|moody|capital|financial|securities|reuters|trust|state street"
-    r"|times|journal|post|news|cbs|fox"
+    r"|jefferies|stifel|raymond|schwab|moody|capital|financial|securities|reuters|trust"
+    r"|state street|times|journal|post|news|cbs|fox"
 )
 
 
@@ -90,7 +95,7 @@ def _sense(name: str) -> Sense:
 class EnglishJudge:
     """Capitals, neighbouring words and the rest of the article settle each doubtful name."""
 
-    def __init__(self, names: Mapping[int, str], short: set[int], size: int) -> None:
+    def __init__(self, names: Mapping[int, str], size: int) -> None:
         """`names` are the spellings to judge, by their numbers, which are below `size`."""
         self._sense = np.zeros(size, np.int8)
         self._own, self._phrase, self._initials, self._quotable = np.zeros((4, size), bool)

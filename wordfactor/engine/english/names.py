@@ -12,7 +12,8 @@ LEGAL = (
 )
 _NOTES = re.compile(
     r"\(.*?\)|\s[/\\]\w+[/\\]?$|/\w+/$|^the\s+"
-    r"|\s(?:- )?(?:class [a-c]|cl [a-c]|common (?:stock|shares)|ordinary shares?|american depos|adr)\b.*",
+    r"|\s(?:- )?(?:class [a-c]|cl [a-c]|common (?:stock|shares)|ordinary shares?"
+    r"|american depos|adr)\b.*",
     re.IGNORECASE,
 )
 _SUFFIXES = re.compile(rf"(?:[\s,]+(?:(?:&|and|of)\s+)?(?:{LEGAL})\.?)*[\s,.&]*$", re.IGNORECASE)
