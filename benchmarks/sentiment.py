@@ -31,10 +31,10 @@ def plain_svm(chinese=False):
         features = TfidfVectorizer(analyzer="char", ngram_range=(1, 3), sublinear_tf=True)
     else:
         features = make_union(
-            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-            TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 5), sublinear_tf=True),
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+|[^\w\s]"),
+            TfidfVectorizer(analyzer="char", ngram_range=(1, 4), sublinear_tf=True),
         )
-    return make_pipeline(features, LinearSVC(C=0.3 if chinese else 0.15))
+    return make_pipeline(features, LinearSVC(C=0.3 if chinese else 0.2))
 
 
 def textbook(train, test, epochs):

@@ -21,11 +21,12 @@ NOTICES = {
     "en": """to hold annual general meeting on May {n}
 |announces date of third quarter earnings call
 |to report fourth quarter results on February {n}|to present at investor conference
-|files form {n}-K
-|files annual report with the SEC|schedules conference call and webcast|notice of annual meeting
+|files form {n}-K|files annual report with the SEC|schedules conference call and webcast
+|notice of annual meeting
 |announces results of annual shareholder meeting|Q{n} earnings call transcript|changes its address
 |declares regular quarterly dividend|appoints new board member|names chief legal officer
-|the board will meet on Tuesday|is based in New York|said in a statement on Monday|declined to comment
+|the board will meet on Tuesday|is based in New York|said in a statement on Monday
+|declined to comment
 |shares were unchanged|closed at ${n}|results in line with estimates|publishes proxy statement
 |total voting rights|will release its financial results next week|the market opens at {n}""",
 }

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse, special, stats
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import chi2
 from sklearn.linear_model import LogisticRegression
@@ -38,14 +39,21 @@ def _fit_logistic(
     matrix: Matrix, classes: np.ndarray, weights: np.ndarray, **settings: Any
 ) -> Arrays:
     model = LogisticRegression(**{"solver": "newton-cg", **settings})
-    model.fit(matrix, classes, sample_weight=weights)
-    return {"coef": model.coef_, "intercept": model.intercept_}
+    targets = [1] if classes.max() == 1 else range(3)
+    models = [clone(model).fit(matrix, classes == k, sample_weight=weights) for k in targets]
+    coef = np.vstack([each.coef_ for each in models])
+    return _linear(coef, np.concatenate([each.intercept_ for each in models]))
 
 
 def _fit_svm(matrix: Matrix, classes: np.ndarray, weights: np.ndarray, **settings: Any) -> Arrays:
     model = LinearSVC(**{"dual": False, **settings}).fit(matrix, classes, sample_weight=weights)
-    slope = _SVM_SLOPE if len(model.coef_) == 1 else _SVM_SLOPE / 1.5
-    return {"coef": model.coef_ * slope, "intercept": model.intercept_ * slope}
+    return _linear(model.coef_ * _SVM_SLOPE, model.intercept_ * _SVM_SLOPE)
+
+
+def _linear(coef: np.ndarray, intercept: np.ndarray) -> Arrays:
+    """Three classes are each fitted against the rest, which spreads their log odds 1.5 times."""
+    spread = 1 if len(coef) == 1 else 1.5
+    return {"coef": coef / spread, "intercept": intercept / spread}
 
 
 def _linear_chances(state: Arrays, matrix: Matrix) -> np.ndarray:
