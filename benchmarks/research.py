@@ -24,6 +24,7 @@ import pandas as pd
 import wordfactor as wf
 from benchmarks.common import data_path, print_table, timed
 from wordfactor.market.clock import Clock
+from wordfactor.research.findings import p_text
 
 PERIODS = (1, 5, 10)
 SIZES = [(300, 500), (5000, 1250)]
@@ -124,14 +125,17 @@ def news():
         factor = wf.news_factor(market.news, market.stocks)
         summary, _ = timed(lambda f=factor, m=market: wf.tear_sheet(f, m.prices).summary)
         saved, _ = timed(partial(our_page, factor, market.prices), repeat=2)
+        alone, _ = timed(partial(our_page, factor, market.prices, windows=(), methods=()), repeat=2)
         with tempfile.TemporaryDirectory() as folder:
             factor.save(Path(folder, "factor.parquet"))
             market.prices.to_parquet(Path(folder, "prices.parquet"))
             arguments = "tearsheet --factor factor.parquet --prices prices.parquet --out page.html"
             command = [sys.executable, "-m", "wordfactor", *arguments.split()]
             run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
-            rows.append([f"{assets:,} x {days:,}", summary, saved, timed(run, repeat=1)[0]])
-    print_table(["Assets x days", "`summary`, s", "Saved page, s", "Command, s"], rows)
+            rows.append([f"{assets:,} x {days:,}", summary, alone, saved, timed(run, repeat=1)[0]])
+    print_table(
+        ["Assets x days", "`summary`, s", "Page, no comparison, s", "Page, s", "Command, s"], rows
+    )
 
 
 def memory():
@@ -172,8 +176,9 @@ def planted():
         sheet = wf.tear_sheet(wf.news_factor(market.news, market.stocks), market.prices)
         found = "{return:+.2%} ({return_low:+.2%} to {return_high:+.2%})"
         ic, p_value = sheet.summary.loc["5D", ["ic", "p_value"]]
-        rows.append([f"{effect:+.0%}", found.format_map(sheet.events.loc[5]), ic, p_value])
-    print_table(["Planted", "Five days after a spike (95% interval)", "5D IC", "p"], rows)
+        interval = found.format_map(sheet.events.loc[5])
+        rows.append([f"{effect:+.0%}", interval, f"{ic:+z.3f} ({p_text(p_value)})"])
+    print_table(["Planted", "Five days after a spike (95% interval)", "5D IC"], rows)
 
 
 def real():
@@ -184,7 +189,7 @@ def real():
         controlled = sheet.controlled.loc["all"]
         results = [*(sheet.summary.loc[label] for label in sheet.ic), controlled.loc["5D"]]
         results += [sheet.volume_ic.loc[0], controlled.loc["volume"]]
-        cells = [f"{row['ic']:+z.3f} ({row['p_value']:.3f})" for row in results]
+        cells = [f"{row['ic']:+z.3f} ({p_text(row['p_value'])})" for row in results]
         rows.append([f"`{name}`", window, sheet.summary.at["1D", "days"], *cells])
     targets = ["1D", "5D", "10D", "5D, controlled", "Volume", "Volume, controlled"]
     print_table(["Data", "Window", "Days", *targets], rows)

@@ -95,7 +95,15 @@ def test_groups_come_in_any_common_shape(world, tmp_path):
     groups = pd.Series(["银行", "白酒"] * 14, world.assets[:28].rename("code"), name="sector")
     groups.to_csv(tmp_path / "groups.csv")
     dated = pd.concat({world.days[0]: groups})
-    for shape in [groups, groups.to_dict(), groups.reset_index(), dated, tmp_path / "groups.csv"]:
+    blanks = groups.reindex(world.assets, fill_value="").astype("category")
+    for shape in [
+        groups,
+        blanks,
+        groups.to_dict(),
+        groups.reset_index(),
+        dated,
+        tmp_path / "groups.csv",
+    ]:
         table = wf.tear_sheet(factor, prices, groupby=shape).ic_by_group
         assert table["assets"].to_dict() == {"白酒": 14, "银行": 14}
         data = wf.to_alphalens(factor, prices, groupby=shape)

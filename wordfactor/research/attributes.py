@@ -15,7 +15,7 @@ import pandas as pd
 from wordfactor.data import headers, read_table
 from wordfactor.errors import InputError
 from wordfactor.market.codes import normalize_code
-from wordfactor.research.grids import take_rows
+from wordfactor.research.grids import carry, take_rows
 from wordfactor.research.sample import Sample
 
 _KEYS = headers.Vocabulary({field: headers.PRICES[field] for field in ("date", "asset")})
@@ -40,11 +40,11 @@ def read_groups(groupby: Any, sample: Sample) -> Groups | None:
         kind, groupby = "industry", named.groupby("asset")["industry"].last()
         if groupby.empty:
             return None
-    table = _by_asset(groupby, "groupby", sample.assets).replace("", None)
-    codes, names = pd.factorize(table.to_numpy().ravel(), sort=True)
-    numbered = pd.DataFrame(codes.reshape(table.shape), table.index).where(table.notna().to_numpy())
-    known = np.nan_to_num(_known_at_cutoff(numbered, "groupby", sample), nan=-1)
-    return Groups(kind, pd.Index(names), known.astype(np.int32))
+    dates, labels = _by_asset(groupby, "groupby", sample.assets)
+    codes, names = pd.factorize(labels.ravel(), sort=True)
+    numbered = np.where(codes < 0, np.nan, codes).reshape(labels.shape)
+    known = np.nan_to_num(_known_at_cutoff(dates, numbered, "groupby", sample), nan=-1)
+    return Groups(kind, pd.Index(names.tolist()), known.astype(np.int32))
 
 
 def read_controls(controls: Any, sample: Sample) -> dict[str, np.ndarray]:
@@ -58,20 +58,20 @@ def read_controls(controls: Any, sample: Sample) -> dict[str, np.ndarray]:
         if name in _TAKEN:
             raise InputError(f"The control {name!r} is built in. Give yours another name.")
         option = f"The control {name!r}"
-        table = _by_asset(given, option, sample.assets)
+        dates, cells = _by_asset(given, option, sample.assets)
         try:
-            table = table.replace("", None).astype(float)
+            numbers = cells.astype(float)
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"{option} must hold numbers ({error}). Pass labels as groupby."
             ) from None
-        known = _known_at_cutoff(table, option, sample)
+        known = _known_at_cutoff(dates, numbers, option, sample)
         grids[str(name)] = np.broadcast_to(known, sample.values.shape)
     return grids
 
 
-def _by_asset(given: Any, option: str, assets: pd.Index) -> pd.DataFrame:
-    """A table with `assets` as its columns, and either dates or one unlabelled row."""
+def _by_asset(given: Any, option: str, assets: pd.Index) -> tuple[pd.Index | None, np.ndarray]:
+    """The dates, and dates x `assets` with NaN for blanks. Undated facts make a single row."""
     if isinstance(given, str | os.PathLike):
         given = read_table(given).to_pandas()
     if isinstance(given, Mapping):
@@ -80,22 +80,23 @@ def _by_asset(given: Any, option: str, assets: pd.Index) -> pd.DataFrame:
         given = _indexed(given, option)
     if isinstance(given, pd.Series) and given.index.nlevels <= 2:
         given = given[~given.index.duplicated(keep="last")]
-        given = (
-            _dated(given.unstack(), option)
-            if given.index.nlevels == 2
-            else pd.DataFrame([given.array], columns=given.index)
-        )
-    if not isinstance(given, pd.DataFrame):
+        # As objects, labels stay in one block; as strings, each asset would be a column to visit.
+        given = given if given.dtype.kind in "iuf" else given.astype(object)
+        given = _dated(given.unstack(), option) if given.index.nlevels == 2 else given
+    elif not isinstance(given, pd.DataFrame):
         raise InputError(
             f"{option} must be a mapping by asset, a table or a file; got {type(given).__name__}."
         )
-    codes = pd.Index([normalize_code(code) for code in given.columns])
-    table = given.set_axis(codes, axis=1).loc[:, ~codes.duplicated()].reindex(columns=assets)
-    if table.isna().all(axis=None):
+    dates, codes = (given.index, given.columns) if given.ndim == 2 else (None, given.index)
+    places = {normalize_code(code): place for place, code in enumerate(codes.tolist())}
+    chosen = np.array([places.get(asset, -1) for asset in assets.tolist()])
+    if (chosen < 0).all():
         raise InputError(
             f"{option} shares no asset with the factor. Use codes such as {assets[0]}."
         )
-    return table
+    cells = np.atleast_2d(given.to_numpy()).take(chosen, axis=1)
+    cells = np.where(pd.isna(cells) | (chosen < 0), np.nan, cells)
+    return dates, np.where(cells == "", np.nan, cells) if cells.dtype == object else cells
 
 
 def _indexed(table: pd.DataFrame, option: str) -> pd.DataFrame | pd.Series:
@@ -135,15 +136,14 @@ def _dated(table: pd.DataFrame, option: str) -> pd.DataFrame:
     return table.set_axis(dates.tz_localize(None).normalize()).sort_index()
 
 
-def _known_at_cutoff(table: pd.DataFrame, option: str, sample: Sample) -> np.ndarray:
-    if not isinstance(table.index, pd.DatetimeIndex):
-        return table.to_numpy(float)
-    closed = sample.clock.entry_days(sample.days, "close") != sample.days
-    rows = np.where(
-        closed,
-        table.index.searchsorted(sample.days, "right"),
-        table.index.searchsorted(sample.days),
-    )
+def _known_at_cutoff(
+    dates: pd.Index | None, cells: np.ndarray, option: str, sample: Sample
+) -> np.ndarray:
+    if dates is None:
+        return cells
+    days = sample.days
+    closed = sample.clock.entry_days(days, "close") != days
+    rows = np.where(closed, dates.searchsorted(days, "right"), dates.searchsorted(days))
     if not rows.any():
         raise InputError(f"{option} starts after the factor's last day. Give earlier dates.")
-    return take_rows(table.ffill().to_numpy(float), rows - 1)
+    return take_rows(carry(cells), rows - 1)

@@ -64,8 +64,8 @@ def _returns(sheet: TearSheet) -> str:
     evidence = f"{ic:+z.3f} at {label} ({p_text(p_value)}{tried})"
     if p_value >= LEVEL:
         return (
-            f"Nothing in the IC shows that the factor predicts returns. Over {days:,} trading days, "
-            f"the best evidence is a mean IC of {evidence}, which chance could give."
+            f"Nothing in the IC shows that the factor predicts returns. Over {days:,} trading "
+            f"days, the best evidence is a mean IC of {evidence}, which chance could give."
         )
     sentence = (
         f"Higher values were followed by {'higher' if ic > 0 else 'lower'} returns: over "
