@@ -79,6 +79,15 @@ class FakeTushare:
 
 
 @pytest.fixture
+def write(tmp_path):
+    def save(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
 def pauses(monkeypatch):
     """The seconds that downloads would have slept."""
     slept = []

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from wordfactor.errors import InputError
+from wordfactor.market import Clock, is_a_share
 
-# No dividend or rounding moves a factor by this much.
+# More than a dividend moves a factor, and more than a price moves on all but the wildest day.
 _JUMP = 1.25
 
 
@@ -26,14 +28,25 @@ def complete_factors(bars: pl.DataFrame, assets: pl.Series, origin: str) -> pl.S
     _check_coverage(bars, assets, origin)
     if "pre_close" not in bars and factor.is_null().all():
         return factor.fill_null(1.0)
-    step = (
-        pl.col("close").shift(1) / pl.col("pre_close")
-        if "pre_close" in bars
-        else pl.col("close") * 0 + 1
-    )
+    step = _step(bars, assets) if "pre_close" in bars else pl.repeat(1.0, pl.len())
     chain = step.fill_null(1.0).cum_prod()
     scale = (pl.col("adj_factor") / chain).forward_fill().backward_fill().fill_null(1.0)
     return bars.select(pl.coalesce("adj_factor", scale * chain).over("code")).to_series()
+
+
+def _step(bars: pl.DataFrame, assets: pl.Series) -> pl.Expr:
+    """How much each bar's factor exceeds that of the asset's bar before."""
+    step = pl.col("close").shift(1) / pl.col("pre_close")
+    if len(assets) < 3 or not all(map(is_a_share, assets)):
+        return step
+    # A trading day on which no stock has a bar was left out, and its move is no dividend.
+    dates = bars["date"].unique().sort()
+    days = Clock("XSHG").trading_days(pd.Timestamp(dates[0]), pd.Timestamp(dates[-1]))
+    absent = np.searchsorted(days[~days.isin(dates.to_numpy())], dates.to_numpy())
+    if not absent.any():
+        return step
+    skipped = pl.col("date").replace_strict(dates, pl.Series(absent)).diff()
+    return pl.when(step.log().abs() > skipped * np.log(_JUMP)).then(step)
 
 
 def _check_coverage(bars: pl.DataFrame, assets: pl.Series, origin: str) -> None:

@@ -86,9 +86,12 @@ def parse_codes(column: Column) -> pl.Series:
     """Asset codes in our spelling. Each distinct one is translated once."""
     text = as_text(column.values)
     spelt = text.unique()
-    codes = pl.Series([normalize_code(code) for code in spelt], dtype=pl.String)
-    if (codes == "").any():
-        column.refuse(text.is_in(spelt.filter(codes == "").implode()), ". Give the row a code.")
+    # A spreadsheet may have grouped the digits, as in 600,519.
+    plain = spelt.str.replace(r"^(\d{1,3})[,.\s](\d{3})$", "$1$2").str.strip_suffix(".")
+    codes = pl.Series([normalize_code(code) for code in plain], dtype=pl.String)
+    odd = spelt.filter(codes.str.contains(r"^\W*$|[<>,;[:cntrl:]]"))
+    if len(odd):
+        column.refuse(text.is_in(odd.implode()), ". Give the row one code, such as 600519.SH.")
     return (text if codes.equals(spelt) else text.replace_strict(spelt, codes)).alias("asset")
 
 

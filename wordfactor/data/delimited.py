@@ -7,10 +7,10 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -25,6 +25,7 @@ MAX_ROW_BYTES = 32 << 20
 _ENCODINGS = ["utf_8", "gb18030", "cp1252", "utf_16", "utf_16_le"]
 _SAMPLE_BYTES = 1 << 20
 _HEAD_LINES = 30
+_LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _SEPARATORS = ",\t;|"
 # Stands in for the separator of a table with one column.
 _NO_SEPARATOR = "\x1f"
@@ -45,6 +46,12 @@ class Layout:
     def first_row(self) -> int:
         return len(self.preamble) + 2
 
+    @property
+    def padded(self) -> bool:
+        """Whether a space follows each separator."""
+        header = self.head.splitlines()[-1]
+        return header.count(f"{self.separator} ".encode()) == len(self.names) - 1 > 0
+
 
 def open_bytes(path: Path) -> IO[bytes]:
     """The file's bytes, decompressed."""
@@ -57,15 +64,18 @@ def open_bytes(path: Path) -> IO[bytes]:
         return archive.open(names[0])
 
 
-def sample(path: Path) -> tuple[str, str]:
+def sample(path: Path, size: int = _SAMPLE_BYTES) -> tuple[str, str]:
     """The file's encoding and the text at its start."""
+    import charset_normalizer
+
     with open_bytes(path) as stream:
-        data = stream.read(_SAMPLE_BYTES)
-    if len(data) == _SAMPLE_BYTES and (end := max(data.rfind(b"\n"), data.rfind(b"\r"))) > 0:
+        data = stream.read(size)
+    if len(data) == size and (end := max(map(data.rfind, b'\n\r," '))) > 0:
         data = data[: end + end % 2]  # whole characters, in UTF-16 too
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
-    best = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
-    if best is None or "\0" in str(best)[:1000]:
+    texts = [match for match in matches if str(match).count("\0", 0, 1000) < 5]
+    best = min(texts, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    if best is None:
         raise InputError(f"{path} is not a CSV, Excel, JSON or Parquet file. Save it as one.")
     encoding = "utf_8" if "utf_8" in best.could_be_from_charset else best.encoding
     return encoding, data[:100_000].decode(encoding, "ignore")
@@ -79,7 +89,7 @@ def open_text(path: Path, encoding: str) -> IO[bytes]:
 
 def sniff(text: str, encoding: str, wanted: Wanted) -> Layout:
     """Find the header and the separator from the first lines."""
-    lines = re.findall(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+", text)[:_HEAD_LINES]
+    lines = [line[0] for line in islice(_LINE.finditer(text), _HEAD_LINES)]
     plain = [line.lstrip("\ufeff").rstrip("\r\n") + "\n" for line in lines]
     candidates = []
     for separator in _SEPARATORS:
@@ -106,8 +116,11 @@ def blocks(stream: IO[bytes], newline: bytes, origin: str, *, quoted: bool) -> I
     """The stream in blocks that end between rows."""
     rest = b""
     while block := stream.read(sheets.BATCH_BYTES):
-        block = rest + block
-        end = _last_row_end(block, newline) if quoted else block.rfind(newline) + 1
+        is_last, block = len(block) < sheets.BATCH_BYTES, rest + block
+        if is_last:
+            end = len(block)
+        else:
+            end = _last_row_end(block, newline) if quoted else block.rfind(newline) + 1
         block, rest = block[:end], block[end:]
         _check_row(len(rest), origin)
         if block:
@@ -165,8 +178,10 @@ def parse(body: bytes, layout: Layout, origin: str, first_row: int) -> Sheet:
     """Every row of `body`, blank ones too, as text."""
     width = len(layout.names)
     try:
-        cells = _parse_strictly(body, layout, '"')
+        cells = None if layout.padded else _parse_strictly(body, layout, '"')
     except pl.exceptions.PolarsError:
+        cells = None
+    if cells is None:
         cells = _parse_leniently(body, layout, origin, first_row)
     check_ending(body, layout, origin, first_row + len(cells) - 1)
     return Sheet(layout.names, numbered(cells, range(width), first_row), origin, layout.preamble)
@@ -196,7 +211,8 @@ def _parse_leniently(body: bytes, layout: Layout, origin: str, first_row: int) -
     """Rows with stray quotes or spare separators, as hand-written exporters leave them."""
     text, separator, width = body.decode(), layout.separator, len(layout.names)
     lines = text.split(layout.newline.decode())
-    if all(line.count(separator) == width - 1 for line in lines if line.strip()) and lines[0]:
+    regular = all(line.count(separator) == width - 1 for line in lines if line.strip())
+    if regular and lines[0] and not layout.padded:  # so no quote can be hiding a separator
         quoted = pl.all().str.contains(r'^"([^"]|"")*"$')
         inner = pl.all().str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
         cells = _parse_strictly(body, layout, None)

@@ -1,4 +1,4 @@
-"""Any saved table, or a DataFrame, as sheets."""
+"""Any saved table as sheets."""
 
 import json
 import re
@@ -9,13 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from wordfactor.data import delimited, sheets
+from wordfactor.data.frames import read_frame
 from wordfactor.data.headers import find_header
 from wordfactor.data.sheets import Sheet, Wanted, numbered
 from wordfactor.data.sources import TABLE_NAME
@@ -23,23 +22,22 @@ from wordfactor.errors import InputError
 
 # Excel and JSON files cannot be read in parts.
 MAX_WHOLE_BYTES = 512 << 20
-FRAME = "The DataFrame"
 _MAGIC = {b"PAR1": "parquet", b"ARRO": "arrow", b"PK\3\4": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _JSON_START = re.compile(r'\ufeff?\s*(\{\s*["}]|\[\s*[]["{])')
 
 
 def kind(path: Path) -> str:
-    """ "parquet", "arrow", "excel" or "text", by content: many an .xls file is really text."""
+    """A key of `_READERS`, chosen by content, since many an .xls file is really text."""
     with path.open("rb") as file:
         return "text" if path.suffix.lower() == ".zip" else _MAGIC.get(file.read(4), "text")
 
 
 def layout_of(path: Path, wanted: Wanted) -> delimited.Layout | None:
-    """The layout of a delimited file; None for any other."""
+    """The layout of a delimited file, from a glance at it; None for any other file."""
     if kind(path) != "text":
         return None
     with faults_of(path):
-        encoding, text = delimited.sample(path)
+        encoding, text = delimited.sample(path, 1 << 14)
     return (
         None
         if _is_blank(text) or _JSON_START.match(text)
@@ -77,7 +75,7 @@ def read_file(path: Path, wanted: Wanted) -> Iterator[Sheet]:
 
 
 def label_of(path: Path) -> str:
-    """A file's name without its suffixes, or the code in a partition such as `ts_code=600519.SH`."""
+    """A file's bare name, or the code in a partition such as `ts_code=600519.SH`."""
     partition = re.search(r"(?:code|asset|ticker|symbol)=([^/\\]+)", str(path.parent))
     return partition[1] if partition else TABLE_NAME.sub("", TABLE_NAME.sub("", path.name))
 
@@ -86,54 +84,12 @@ def labelled(sheet: Sheet, label: str | pl.Series) -> Sheet:
     return replace(sheet, cells=sheet.cells.with_columns(label=pl.lit(label)))
 
 
-def read_frame(
-    frame: pd.DataFrame, wanted: Wanted, origin: str = FRAME, first_row: int = 0
-) -> Sheet:
-    """A DataFrame's columns, after those levels of its index that may hold data."""
-    columns = frame_columns(frame)
-    names = [name for name, _ in columns]
-    positions = wanted.positions(names)
-    cells = pl.DataFrame([to_polars(columns[at][1]).alias(str(at)) for at in positions])
-    return Sheet(names, numbered(cells, positions, first_row), origin)
-
-
-def frame_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series | pd.Index]]:
-    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
-    index = [
-        (str(level.name or ""), level)
-        for level in levels
-        if (level.name or level.dtype.kind not in "iu") and level.name not in list(frame.columns)
-    ]
-    return [*index, *((str(name), values) for name, values in frame.items())]
-
-
-def to_polars(values: pd.Series | pd.Index) -> pl.Series:
-    """One column. Python objects other than lists become text."""
-    if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        values = values.astype("str")
-    if values.dtype != object:
-        return pl.Series(pa.array(values, from_pandas=True))
-    try:
-        return pl.Series(pa.array(values, pa.large_string(), from_pandas=True))
-    except (pa.ArrowException, UnicodeError):
-        cells = [_plain(cell) for cell in values]
-    if any(isinstance(cell, list) for cell in cells):
-        lists = [[cell] if isinstance(cell, str) else cell for cell in cells]
-        return pl.Series(pa.array(lists, pa.large_list(pa.large_string())))
-    return pl.Series(cells, dtype=pl.String)
-
-
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, list | tuple | set | np.ndarray):
-        return [str(item) for item in cell]
-    # Half an emoji, where a feed cut a post short, is not valid text.
-    return None if pd.isna(cell) else str(cell).encode(errors="ignore").decode()
-
-
 def read_parquet(
     path: Path, wanted: Wanted, groups: Sequence[int] | None = None
 ) -> Iterator[Sheet]:
     """Some row groups of a Parquet file, or all, a few pages at a time."""
+    import pyarrow.parquet as pq
+
     with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
         names, about = file.schema_arrow.names, file.metadata
         positions = wanted.positions(names)
@@ -204,7 +160,9 @@ def _read_text(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         return
     if not _JSON_START.match(text):
         yield from delimited.read(path, delimited.sniff(text, encoding, wanted), wanted)
-    elif re.search(r"\.(jsonl|ndjson)\b", path.name) or re.match(r"\ufeff?\s*{.*}\s*\n\s*{", text):
+    elif re.match(r"\ufeff?\s*{.*}\s*\n\s*{", text) or (
+        ".jsonl" in path.name and "[" not in text[:2]
+    ):
         yield from _read_json_lines(path, encoding, wanted)
     else:
         with delimited.open_text(path, encoding) as stream:

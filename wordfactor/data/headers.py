@@ -30,7 +30,7 @@ NEWS = {
 }
 STOCKS = {
     "asset": _ASSET,
-    "name": "name 股票名称 股票简称 证券简称 a股简称 证券名称 名称 简称 公司简称 displayname "
+    "name": "displayname name 股票名称 股票简称 证券简称 a股简称 证券名称 名称 简称 公司简称 "
     "codename stockname secname shortname security securityname company companyname 公司名称 "
     "公司 longname title",
     "start": _START,
@@ -106,6 +106,8 @@ class Vocabulary:
         keys = [key(name) for name in names]
         found = {}
         for field, header in self.mapped.items():
+            if key(header) not in keys and header in self._spellings and field in keys:
+                field, header = header, field  # both are fields, and only this way round fits
             if key(header) not in keys:
                 raise InputError(f"{origin} has no column {header!r}. It has: {listing(names)}.")
             found[field] = names.index(header) if header in names else keys.index(key(header))
@@ -121,7 +123,7 @@ class Vocabulary:
 def missing(field: str, names: Sequence[str], origin: str) -> InputError:
     return InputError(
         f"{origin} has no {field} column. It has: {listing(names)}. Name yours with "
-        f'columns={{"my header": "{field.split()[0]}"}}, or leave the file out if it does not belong.'
+        f'columns={{"my header": "{field.split()[0]}"}}, or leave out a file that does not belong.'
     )
 
 

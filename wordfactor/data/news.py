@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 import polars as pl
 
-from wordfactor.data import formats, headers
+from wordfactor.data import frames, headers
 from wordfactor.data.cells import as_text, stripped
 from wordfactor.data.headers import Columns, Vocabulary
 from wordfactor.data.markup import strip_html
@@ -133,8 +133,8 @@ def _reader(
     if not any(isinstance(item, pd.DataFrame | pl.DataFrame) for item in given):
         whole = partial(read_all, source, reader.wanted, partial(_proof, reader))
     else:  # decided now, or every part would carry the whole DataFrame to its worker
-        frames = [item for item in expand(source) if isinstance(item, pd.DataFrame)]
-        whole = partial(list, [_frame_proof(reader, frame) for frame in frames])
+        tables = [item for item in expand(source) if isinstance(item, pd.DataFrame)]
+        whole = partial(list, [_frame_proof(reader, frame) for frame in tables])
     return replace(reader, parser=replace(reader.parser, whole=whole))
 
 
@@ -143,7 +143,7 @@ def _proof(reader: _Reader, sheet: Sheet) -> set[bool]:
 
 
 def _frame_proof(reader: _Reader, frame: pd.DataFrame) -> set[bool]:
-    sample = reader.stamps(formats.read_frame(frame.iloc[:: len(frame) // 100 + 1], reader.wanted))
+    sample = reader.stamps(frames.read_frame(frame.iloc[:1000], reader.wanted))
     if sample.dtype != pl.String or not sample.str.contains(r"^\s*\d\d?[-/.]").any():
         return set()
     return set().union(*read_all(frame, reader.wanted, partial(_proof, reader)))
@@ -153,9 +153,10 @@ def _stamps(sheet: Sheet, found: dict[str, int]) -> Column:
     """The column of times, joined to that of dates where a file keeps the two apart."""
     time, date = (sheet.column(found[name]) if name in found else None for name in ("time", "date"))
     if time is None:
-        if date is None and not (sheet.names and _is_index(sheet)):
+        position = found.get("date", sheet.unnamed(looks_like_time))
+        if position is None:
             raise headers.missing("time", sheet.names, sheet.origin)
-        return date or sheet.column(0)
+        return sheet.column(position)
     if (
         date is None
         or not as_text(time.values.drop_nulls().head(20)).str.contains(_TIME_OF_DAY).all()
@@ -169,10 +170,6 @@ def _stamps(sheet: Sheet, found: dict[str, int]) -> Column:
         r"^(\d\d)(\d\d)$", "$1:$2"
     )
     return date.holding(day.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3") + " " + hour)
-
-
-def _is_index(sheet: Sheet) -> bool:
-    return headers.key(sheet.names[0]) in headers.UNNAMED and looks_like_time(sheet.cells["0"])
 
 
 def _tags(values: pl.Series) -> pl.Series:
@@ -201,10 +198,10 @@ def _to_pandas(table: pl.DataFrame, tags: str | None) -> dict[str, pd.Series]:
 
 def _read_frame(frame: pd.DataFrame, reader: _Reader, tags: str | None) -> pd.DataFrame:
     """Like the batches, but under the frame's index, and sharing the columns that were clean."""
-    sheet = formats.read_frame(frame, reader.wanted)
+    sheet = frames.read_frame(frame, reader.wanted)
     table = reader.articles(sheet)
     found = reader.vocabulary.match(sheet.names, sheet.origin)
-    originals = [values for _, values in formats.frame_columns(frame)]
+    originals = [values for _, values in frames.frame_columns(frame)]
     clean = {
         name: originals[found[name]].array
         for name in _TEXTS

@@ -1,5 +1,6 @@
 """A source cut into pieces of like size, which can be read apart and in any process."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -10,9 +11,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow.parquet as pq
 
-from wordfactor.data import delimited, formats, sheets
+from wordfactor.data import delimited, formats, frames, sheets
 from wordfactor.data.sheets import Sheet, Wanted
 from wordfactor.data.sources import Table, describe, expand
 from wordfactor.errors import InputError
@@ -38,7 +38,7 @@ class _Rows(Piece):
     first_row: int
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
-        yield convert(formats.read_frame(self.frame, self.wanted, first_row=self.first_row))
+        yield convert(frames.read_frame(self.frame, self.wanted, first_row=self.first_row))
 
 
 @dataclass(frozen=True)
@@ -95,34 +95,44 @@ class _SmallFiles(Piece):
             path = self.paths[at]
             layout = formats.layout_of(path, self.wanted)
             # UTF-8 alone proves itself when parsed, so other encodings are found file by file.
-            bodies = list(self._bodies(at, layout)) if layout and layout.encoding == "utf_8" else []
-            if layout and bodies:
-                yield self._joined(bodies, self.paths[at : at + len(bodies)], layout)
+            joinable = (
+                layout and layout.encoding == "utf_8" and layout.head.endswith(layout.newline)
+            )
+            body, ends = self._join(at, layout) if layout and joinable else (b"", [])
+            if layout and ends:
+                yield self._parse(body, dict(zip(self.paths[at:], ends, strict=False)), layout)
             else:
                 yield from formats.read_file(path, self.wanted)
-            at += len(bodies) or 1
+            at += len(ends) or 1
 
-    def _bodies(self, first: int, layout: delimited.Layout) -> Iterator[memoryview]:
-        for path in self.paths[first:]:
-            data = path.read_bytes()
-            if not (data.startswith(layout.head) and data.endswith(layout.newline)):
-                if not data.startswith(layout.head) or not layout.head.endswith(layout.newline):
-                    return
-                delimited.check_ending(data, layout, str(path), 0)
-                data += layout.newline
-            yield memoryview(data)[len(layout.head) :]
+    def _join(self, first: int, layout: delimited.Layout) -> tuple[bytes, list[int]]:
+        """The rows of the run of files that start with the same head, and where each file ends."""
+        buffer, ends, end = io.BytesIO(bytes(self.size)), [], 0
+        with buffer.getbuffer() as view:
+            for path in self.paths[first:]:
+                with path.open("rb") as file:
+                    if file.read(len(layout.head)) != layout.head:
+                        break
+                    start, end = end, end + file.readinto(view[end:])
+                if end == len(view):
+                    raise InputError(f"{path} has grown since it was listed.")
+                if end > start and view[end - 1] != ord(layout.newline):
+                    delimited.check_ending(bytes(view[start:end]), layout, str(path), 0)
+                    view[end], end = ord(layout.newline), end + 1
+                ends.append(end)
+        buffer.truncate(end)
+        return buffer.getvalue(), ends
 
-    def _joined(
-        self, bodies: list[memoryview], paths: list[Path], layout: delimited.Layout
-    ) -> Sheet:
-        with formats.faults_of(paths[0]):
-            sheet = delimited.parse(b"".join(bodies), layout, str(paths[0]), layout.first_row)
+    def _parse(self, body: bytes, ends: dict[Path, int], layout: delimited.Layout) -> Sheet:
+        first = next(iter(ends))
+        with formats.faults_of(first):
+            sheet = delimited.parse(body, layout, str(first), layout.first_row)
         if not self.wanted.lean:
-            lengths = [bytes(body).count(layout.newline) for body in bodies]
-            if sum(lengths) != len(sheet):
+            breaks = np.flatnonzero(np.frombuffer(body, np.uint8) == ord(layout.newline))
+            if len(breaks) != len(sheet):
                 raise InputError("Line breaks within cells hide where each file ends.")
-            labels = pl.Series([formats.label_of(path) for path in paths])
-            sheet = formats.labelled(sheet, labels.gather(np.arange(len(paths)).repeat(lengths)))
+            files = np.searchsorted(list(ends.values()), breaks, side="right")
+            sheet = formats.labelled(sheet, pl.Series(map(formats.label_of, ends)).gather(files))
         return sheet.tidied(self.wanted)
 
 
@@ -178,6 +188,8 @@ def _cut_files(items: Iterable[Path], wanted: Wanted) -> Iterator[Piece]:
 
 def _cut_large_file(path: Path, wanted: Wanted) -> list[Piece]:
     if formats.kind(path) == "parquet":
+        import pyarrow.parquet as pq
+
         about = pq.read_metadata(path)
         groups = list(range(about.num_row_groups))
         runs = _runs(about.row_group(group).total_byte_size for group in groups)
@@ -198,7 +210,9 @@ def _cut_frame(frame: pd.DataFrame, wanted: Wanted) -> Iterator[Piece]:
     if not wanted.lean or frame.empty:
         yield _Rows(0, wanted, frame, 0)
         return
-    sample = formats.read_frame(frame.iloc[:: len(frame) // 500 + 1], wanted)
+    # Runs of rows, since picking single ones makes Arrow copy the whole column.
+    starts = range(0, len(frame), len(frame) // 8 + 1)
+    sample = frames.read_frame(pd.concat([frame.iloc[at : at + 50] for at in starts]), wanted)
     row_bytes = sample.cells.estimated_size() / len(sample)
     step = int(sheets.BATCH_BYTES / row_bytes) + 1
     for start in range(0, len(frame), step):

@@ -20,10 +20,14 @@ _DATES = set(headers.PRICES["date"].split())
 # How pandas spells a two-level header in one string.
 _PAIR = re.compile(r"\('?(.*?)'?, '?(.*?)'?\)")
 _A_SHARE = re.compile(
-    r"(?:(?<![a-z])(?:sh|sz|bj)[.#_]?)?(?<!\d)\d{6}(?!\d)(?:[._]?(?:sh|sz|bj|ss|xshg|xshe)(?![a-z]))?",
+    r"(?:(?<![a-z])(?:sh|sz|bj)[.#_]?)?(?<!\d)\d{6}(?!\d)"
+    r"(?:[._]?(?:sh|sz|bj|ss|xshg|xshe)(?![a-z]))?",
     re.I,
 )
-_NOT_CODES = {"bars", "close", "daily", "data", "index", "ohlc", "ohlcv", "price", "quote", "sheet", "stock", "table", "test"}  # fmt: skip
+_NOT_CODES = {
+    "bars", "close", "daily", "data", "index", "ohlc", "ohlcv", "price", "quote", "sheet", "stock",
+    "table", "test",
+}  # fmt: skip
 
 
 def long_columns(
@@ -34,14 +38,9 @@ def long_columns(
         yield from _stack_levels(*levels, vocabulary)
         return
     found = vocabulary.match(sheet.names, sheet.origin)
-    if "date" not in found:
-        if (
-            not sheet.names
-            or key(sheet.names[0]) not in headers.UNNAMED
-            or not looks_like_time(sheet.cells["0"])
-        ):
-            raise headers.missing("date", sheet.names, sheet.origin)
-        found["date"] = 0
+    if (date := found.get("date", sheet.unnamed(looks_like_time))) is None:
+        raise headers.missing("date", sheet.names, sheet.origin)
+    found["date"] = date
     if found.keys() & _VALUES:
         given = sheet.columns(found)
         yield given if "asset" in given else given | {"asset": _implied_asset(sheet, asset)}
@@ -52,10 +51,12 @@ def long_columns(
         for at, name in enumerate(sheet.names)
         if at != found["date"] and key(name) not in headers.UNNAMED
     }
-    fields = sum(
-        name.islower() and not is_code(name) or key(name) in vocabulary.keys for name in wide
-    )
-    if 2 * fields >= len(wide) and list(wide) != ["LOW"]:
+    known = {name for name in wide if key(name) in vocabulary.keys}
+    if len(known) == 1 and is_code(*known):
+        known.clear()
+    if 2 * len(known | {name for name in wide if name.islower() and not is_code(name)}) >= len(
+        wide
+    ):
         raise headers.missing("close", sheet.names, sheet.origin)
     yield _stacked(sheet, found["date"], {"close": wide})
 
@@ -81,7 +82,8 @@ def _two_levels(sheet: Sheet) -> tuple[Sheet, list[tuple[str, str]]] | None:
                 raise InputError(
                     f"{sheet.origin} has several headers. Save each download on its own."
                 )
-            names = list(zip(rows[at - 2], rows[at - 1], strict=True))
+            upper = pl.Series(rows[at - 2]).replace("", None).forward_fill()  # merged cells
+            names = list(zip(upper.fill_null(""), rows[at - 1], strict=False))
             return replace(sheet, cells=body), [(row[0], ""), *names[1:]]
     return None
 

@@ -207,7 +207,7 @@ def _is_clean(frame: pd.DataFrame) -> bool:
     if "source" in frame and frame["source"].cat.categories.tolist() != ["simulated"]:
         return False
     values = {name: frame[name].to_numpy() for name in numbers}
-    if not all(0 < values[name].min() for name in ["close", "adj_factor"]):
+    if not all(values[name].min() > 0 for name in ["close", "adj_factor"]):
         return False
     if any(np.fmin.reduce(values[name]) <= 0 for name in ["open", "high", "low"] if name in values):
         return False

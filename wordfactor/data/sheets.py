@@ -1,18 +1,20 @@
 """Rows as a file holds them, with enough of their origin to say where a fault lies."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from wordfactor.data.headers import key
+from wordfactor.data.headers import STOCKS, UNNAMED, key
 from wordfactor.errors import InputError
 
 # About how much is read at a time.
 BATCH_BYTES = 8 << 20
 
+# Under these, "Total" is the oil company.
+_NAME_HEADERS = STOCKS["name"].split()
 _REMARK = (
-    r"(?i)^\s*($|#|\x1a|数据来源|来源|注[:：]|备注|合计|总计|"
+    r"(?i)^\s*($|#|```|\x1a|数据来源|来源|注[:：]|备注|合计|总计|"
     r"(source|notes?|total|file creation time|exported|generated)[ :])"
 )
 
@@ -25,11 +27,8 @@ class Wanted:
     lean: bool = False
 
     def positions(self, names: Sequence[str]) -> list[int]:
-        return [
-            at
-            for at, name in enumerate(names)
-            if not self.lean or not at or key(name) in self.known
-        ]
+        useful = [at for at, name in enumerate(names) if key(name) in {*self.known, *UNNAMED}]
+        return useful if self.lean and useful else list(range(len(names)))
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,11 @@ class Sheet:
     def columns(self, positions: Mapping[str, int]) -> dict[str, Column]:
         return {name: self.column(position) for name, position in positions.items()}
 
+    def unnamed(self, fits: Callable[[pl.Series], bool]) -> int | None:
+        """The position of a saved index that has no name, if its values fit."""
+        positions = (at for at, name in enumerate(self.names) if key(name) in UNNAMED)
+        return next((at for at in positions if fits(self.cells[str(at)])), None)
+
     def where(self, keep: pl.Series) -> "Sheet":
         return self if keep.all() else replace(self, cells=self.cells.filter(keep))
 
@@ -103,6 +107,8 @@ class Sheet:
                 break
         else:
             drop |= repeated & any(self.names[bool(rest) :])
+        if wanted.known and not wanted.lean and key(self.names[0]) not in _NAME_HEADERS:
+            drop |= first.is_in(["Total", "合计", "总计"]).fill_null(False)
         return self.where(~drop)
 
 

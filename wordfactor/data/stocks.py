@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -41,12 +41,7 @@ def read_stocks(
     name history, and False where they are only listing dates. A stock list and a name history
     given together are merged. A plain list of codes gives blank names.
     """
-    check_dayfirst(dayfirst)
-    vocabulary, table = Vocabulary(headers.STOCKS, columns), _codes_as_table(source)
-    found = read_all(table, Wanted(vocabulary.keys), lambda s: _names(s, vocabulary, dayfirst))
-    rows = pl.concat(found)
-    if rows.is_empty():
-        raise InputError(f"{describe(table)} lists no stocks.")
+    rows = _read(source, Vocabulary(headers.STOCKS, columns), dayfirst, _names)
     return merge_names(rows).to_pandas()
 
 
@@ -58,15 +53,21 @@ def read_members(
     `source` has start and end dates, or dated snapshots, each of which holds from its date until
     the next one, or is a bare list of codes.
     """
-    check_dayfirst(dayfirst)
-    vocabulary, table = Vocabulary(headers.MEMBERS, columns), _codes_as_table(source)
-    found = read_all(table, Wanted(vocabulary.keys), lambda s: _members(s, vocabulary, dayfirst))
-    rows = pl.concat(found)
-    if rows.is_empty():
-        raise InputError(f"{describe(table)} lists no members.")
+    rows = _read(source, Vocabulary(headers.MEMBERS, columns), dayfirst, _members)
     given = rows.filter(pl.col("date").is_null()).select("asset", "start", "end")
     spells = pl.concat([given, _spells(rows.drop_nulls("date"))])
     return spells.unique().sort("asset", "start", "end").to_pandas()
+
+
+def _read(
+    source: Any, vocabulary: Vocabulary, dayfirst: bool | None, convert: Callable[..., pl.DataFrame]
+) -> pl.DataFrame:
+    check_dayfirst(dayfirst)
+    table, wanted = _codes_as_table(source), Wanted(vocabulary.keys)
+    rows = pl.concat(read_all(table, wanted, lambda sheet: convert(sheet, vocabulary, dayfirst)))
+    if rows.is_empty():
+        raise InputError(f"{describe(table)} lists no stocks.")
+    return rows
 
 
 def _codes_as_table(source: Any) -> Table:
@@ -98,11 +99,10 @@ def _columns(sheet: Sheet, vocabulary: Vocabulary) -> tuple[Sheet, dict[str, Col
             return _columns(
                 replace(sheet, names=["asset", "name"][: len(top)], cells=cells), vocabulary
             )
-        if key(first) not in headers.UNNAMED or not any(
-            map(is_code, as_text(sheet.cells["0"][:1]))
-        ):
+        position = sheet.unnamed(lambda values: any(map(is_code, as_text(values[:1]))))
+        if position is None:
             raise headers.missing("asset", sheet.names, sheet.origin)
-        found["asset"] = 0
+        found["asset"] = position
     filled = (
         as_text(column.values).str.contains(r"\S") for column in sheet.columns(found).values()
     )

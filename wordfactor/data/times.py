@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +18,7 @@ _NAIVE = pl.Datetime("us")
 _EARLIEST, _LATEST = datetime(1700, 1, 1), datetime(2200, 1, 1)
 # Smaller numbers are more likely something else.
 _FIRST_UNIX = datetime(1973, 3, 4)
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 # Hours ahead of UTC. CST is missing because it is both Beijing's and Chicago's.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "ut": 0, "est": -5, "edt": -4, "pst": -8, "pdt": -7,
           "cdt": -5, "mst": -7, "mdt": -6, "hkt": 8, "cet": 1, "cest": 2, "jst": 9}  # fmt: skip
@@ -39,7 +40,8 @@ _MONTH = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
 # Other spellings, rewritten with the year first.
 _REWRITES = [
     (r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +|\(?(星期|周)[一二三四五六日天]\)?", ""),
-    (r"^(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d):?(\d\d):?(\d\d)?)?(z|[+-][\d:]+)?$", "$1-$2-$3 $4:$5:$6 $7"),
+    (r"^(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d):?(\d\d):?(\d\d)?)?(z|[+-][\d:]+)?$",
+     "$1-$2-$3 $4:$5:$6 $7"),
     (r" :: |(\d): ", "$1 "),
     (rf"^{_MONTH} (\d\d?) (\d\d:\S+ \S+) (\d{{4}})$", "$4-$1-$2 $3"),
     (rf"^{_MONTH}[ -](\d\d?)(?:st|nd|rd|th)?,?[ -](\d{{4}})", "$3-$1-$2"),
@@ -55,7 +57,7 @@ _PARTS = (
 
 def looks_like_time(values: pl.Series) -> bool:
     """Whether a column without a header holds dates, rather than row numbers or text."""
-    if values.dtype in (pl.Date, pl.Datetime):
+    if values.dtype in (pl.Date, pl.Datetime) or values.is_empty():
         return True
     first = as_text(values.drop_nulls().head(1))
     return bool(first.str.contains(r"^\s*(\d{1,4}[-/.年]\d{1,2}[-/.月]\d|\d{8})").any())
@@ -95,14 +97,18 @@ class TimeParser:
         text = values.cast(pl.String) if values.dtype != pl.List else as_text(values)
         if (quick := _quickly(text)) is not None:
             return quick
-        text = stripped(text)
-        if text.str.contains(r"^-?\d+(\.\d*)?([eE]\+?\d+)?$").all():
+        text = stripped(text).str.normalize("NFKC")
+        if text.str.contains(r"(?-u)^-?\d+(\.\d*)?([eE]\+?\d+)?$").all():
             return _from_numbers(column, text.cast(pl.Float64))
-        return self._from_text(column, text.str.normalize("NFKC").str.to_lowercase())
+        return self._from_text(column, text.str.to_lowercase())
 
     def days(self, column: Column, zone: Callable[[], str] = lambda: "UTC") -> pl.Series:
         """Naive dates. A moment other than midnight in its own zone is dated in `zone()`."""
         values = column.values
+        if values.dtype != pl.Datetime and 4 * len(distinct := values.unique()) < len(values):
+            with suppress(InputError):  # raised again below, with the right row
+                days = self.days(column.holding(distinct), zone)
+                return values.replace_strict(distinct, days, return_dtype=_NAIVE)
         if values.dtype == pl.String and values.head(50).str.contains(r":\d\d[+-]\d").any():
             column = column.holding(values.str.replace(r"[ T]00:00:00(\.0+)?[+-][\d:]+$", ""))
         times = self.times(column)
@@ -153,7 +159,7 @@ class TimeParser:
         if offsets.has_nulls():
             if self.tz is None:
                 column.refuse(wall.is_not_null() & offset.is_null(), MIXED_ZONES)
-            return moments.fill_null(_to_utc(wall, str(self.tz)))
+            return moments.fill_null(_to_utc(wall, str(self.tz))).dt.convert_time_zone(str(self.tz))
         if len(offsets) == 1 and offsets[0] and offsets[0] % 60 == 0 and -720 <= offsets[0] <= 840:
             return moments.dt.convert_time_zone(f"Etc/GMT{-offsets[0] // 60:+}")
         return moments

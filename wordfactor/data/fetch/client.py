@@ -14,7 +14,7 @@ import polars as pl
 
 from wordfactor.data.cells import as_text
 from wordfactor.data.fetch.waiting import FetchError, PassingFault, RateLimit, persist
-from wordfactor.data.formats import to_polars
+from wordfactor.data.frames import to_polars
 from wordfactor.errors import InputError
 
 # The client's own default is plain HTTP, with the token in the body.
@@ -148,7 +148,7 @@ def _refusal(name: str, said: str) -> FetchError | None:
     if re.search("频率超限|最多访问", said):
         if re.search("/天|每天|每日", said):
             return FetchError(
-                f"Today's tushare quota for {name} is spent. Run again tomorrow to carry on. ({said})"
+                f"Today's tushare quota for {name} is spent. Carry on tomorrow. ({said})"
             )
         if "小时" in said:
             return RateLimit(f"tushare's hourly rate limit for {name} was reached.", 600, 7200)

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _BARS = {"Open": "open", "High": "high", "Low": "low", "Close": "close", "Adj Close": "adj_close",
          "Volume": "volume"}  # fmt: skip
-_ARTICLES = {
+_ARTICLES: dict[str, Any] = {
     "id": pl.String, "published": pl.Datetime("us", "UTC"), "title": pl.String,
     "summary": pl.String, "source": pl.String, "url": pl.String, "tickers": pl.List(pl.String),
 }  # fmt: skip

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import wordfactor as wf
+from wordfactor.market import Clock
+from wordfactor.market.rules import price_limits
+
+
+@pytest.fixture(scope="module")
+def large():
+    return wf.simulate(assets=400, days=250, seed=1, effect=0)
+
+
+def grid(market, column):
+    return market.prices.pivot(index="date", columns="asset", values=column)
+
+
+def named(market):
+    """Each article that names a company, with that name's row of the stock list."""
+    names = market.news["text"].str.extract(
+        r"(\*ST..)|" + f"({'|'.join(market.stocks['name'].str.lstrip('*'))})"
+    )
+    return market.news.assign(name=names[0].fillna(names[1])).merge(market.stocks, on="name")
+
+
+def bursts(market):
+    """Days x assets: True where four or more articles precede the open, after a quiet day."""
+    articles, close = named(market), grid(market, "close")
+    landed = (close.index + pd.Timedelta("09:15:00")).searchsorted(articles["time"], side="right")
+    counts = pd.crosstab(landed, articles["asset"]).reindex(
+        range(len(close)), columns=close.columns, fill_value=0
+    )
+    return ((counts >= 4) & (counts.shift() == 0)).to_numpy()
+
+
+def test_a_seed_fixes_the_market(market):
+    again = wf.simulate(assets=40, days=160, seed=0)
+    for name in ["news", "stocks", "prices"]:
+        pd.testing.assert_frame_equal(getattr(again, name), getattr(market, name))
+    assert not wf.simulate(assets=40, days=160, seed=1).news.equals(market.news)
+    assert grid(market, "close").shape == (160, 40)
+    assert market.prices["date"].max() == pd.Timestamp("2025-12-31")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_saved_tables_read_back_and_still_say_simulated(market, tmp_path, suffix):
+    for name in ["news", "stocks", "prices"]:
+        table, path = getattr(market, name), tmp_path / f"{name}.{suffix}"
+        getattr(table, f"to_{suffix}")(path)
+        back = getattr(wf, f"read_{name}")(path)
+        pd.testing.assert_frame_equal(back, table)
+    assert back.attrs["simulated"]
+    assert set(market.news["source"]) == {"simulated"}
+
+
+def test_prices_keep_to_the_markets_limits(large):
+    close, up, down = (grid(large, name) for name in ["close", "up_limit", "down_limit"])
+    limits = price_limits(
+        close.columns, close.index, grid(large, "pre_close").to_numpy(), large.stocks
+    )
+    np.testing.assert_array_equal([up, down], limits)
+    bars = large.prices
+    assert not (bars["high"] > bars["up_limit"]).any()
+    assert not (bars["low"] < bars["down_limit"]).any()
+    assert bars.eval("low <= open <= high and low <= close <= high").all()
+    assert (bars["open"] == bars["up_limit"]).any()
+
+
+def test_the_market_has_its_events(large):
+    close, factor = grid(large, "close"), grid(large, "adj_factor")
+    assert close.iloc[0].isna().sum() == 40
+    assert large.stocks.groupby("asset")["end"].nth(-1).count() == 20
+    assert (close.isna() & close.ffill().notna() & close.bfill().notna()).any(axis=None)
+    assert large.stocks["name"].str.startswith("*ST").any()
+    assert (factor / factor.shift()).max(axis=None) > 1.9
+    carried = (close * factor).ffill().shift() / factor
+    assert (carried - grid(large, "pre_close")).abs().max(axis=None) < 1e-9
+    times = large.news["time"]
+    assert (times.dt.day_of_week > 4).any() and (times.dt.hour > 15).any()
+    assert large.news["text"].str.startswith("据报道").any()
+    assert close.index.equals(Clock("XSHG").trading_days(close.index[0], close.index[-1]))
+
+
+def test_articles_use_the_name_of_their_day(large):
+    articles = named(large)
+    assert len(articles) > 10_000
+    assert (articles["time"] >= articles["start"]).all()
+    assert not (articles["time"].dt.normalize() > articles["end"]).any()
+
+
+def test_bursts_lead_volume(large):
+    volume = np.log(grid(large, "volume"))
+    assert np.nanmean((volume - volume.mean()).to_numpy()[bursts(large)]) > 0.4
+
+
+@pytest.mark.parametrize("effect", [0, 0.03, -0.03])
+def test_the_effect_is_the_five_day_return_from_the_open(effect):
+    market = wf.simulate(assets=400, days=250, seed=1, effect=effect)
+    opens = grid(market, "open") * grid(market, "adj_factor")
+    ahead = opens.shift(-5) / opens - 1
+    excess = ahead.sub(ahead.median(axis=1), axis=0).to_numpy()
+    assert np.nanmean(excess[bursts(market)]) == pytest.approx(effect, abs=0.006)
+
+
+@pytest.mark.parametrize("options", [{"assets": 0}, {"days": 99_999}, {"effect": 2}, {"seed": -1}])
+def test_bad_options(options):
+    with pytest.raises(wf.InputError):
+        wf.simulate(**options)
