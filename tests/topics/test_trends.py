@@ -173,8 +173,9 @@ def test_history_agrees_with_trending_and_ignores_later_news(feed):
         news, ["Swine Flu", "固态电池"], start="2026-03-09", end="2026-03-10", window=5
     )
     pd.testing.assert_frame_equal(shorter, history[:4])
-    with pytest.raises(wf.InputError, match="is not a term"):
-        term_history(news, "oil, gas")
+    for never_counted in ["oil, gas", "the", "2026"]:
+        with pytest.raises(wf.InputError, match="is not a term"):
+            term_history(news, never_counted)
 
 
 @pytest.mark.parametrize(

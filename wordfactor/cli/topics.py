@@ -108,7 +108,7 @@ def similar(
     others = None if to is None else _articles((to,), dict(options))[1]
     listing, texts = _articles(news, options)
     if others is None:
-        found = topics.similar(texts, query, **options)
+        found = topics.similar(texts, str(query), **options)
         table = listing.loc[found["article"]]
         table.insert(0, "similarity", found["similarity"].to_numpy())
     else:

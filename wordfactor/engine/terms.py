@@ -21,6 +21,7 @@ from wordfactor.errors import InputError, check_choice, check_count
 __all__ = [
     "Counts", "Speller", "Split", "StopWords", "Tokenizer", "Tokens", "Vocabulary",
     "check_ngram_range", "count_pairs", "glued", "is_stop_word", "learn_terms",
+    "without_stop_words",
 ]  # fmt: skip
 
 StopWords = str | Iterable[str] | None
@@ -215,6 +216,11 @@ def is_stop_word(words: pl.Series, stop_words: StopWords) -> np.ndarray:
     else:
         listed = [] if stop_words is None else [str(word).lower() for word in stop_words]
     return words.is_in(listed).to_numpy() & (words != "").to_numpy()
+
+
+def without_stop_words(tokens: Tokens, stop_words: StopWords) -> Tokens:
+    """As in scikit-learn, an n-gram may then span the gap."""
+    return tokens.without(is_stop_word(tokens.words, stop_words))
 
 
 @cache

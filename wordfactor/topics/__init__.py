@@ -1,24 +1,25 @@
 """What the news is about: TF-IDF, keywords, similar texts, trending terms and the term graph."""
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-# Names load on first use, so that only Tfidf and the graph pay for importing scikit-learn.
-_HOME = {
-    "Tfidf": "tfidf",
-    "keywords": "key_terms", "asset_keywords": "key_terms",
-    "similar": "nearest", "similarity": "nearest",
-    "trending": "trends", "term_history": "trends",
-    "TermGraph": "graph", "term_graph": "graph",
-}  # fmt: skip
-__all__ = sorted(_HOME)
+from wordfactor.topics.graph import TermGraph, term_graph
+from wordfactor.topics.key_terms import asset_keywords, keywords
+from wordfactor.topics.nearest import similar, similarity
+from wordfactor.topics.trends import term_history, trending
+
+if TYPE_CHECKING:
+    from wordfactor.topics.tfidf import Tfidf
+
+__all__ = [
+    "TermGraph", "Tfidf", "asset_keywords", "keywords", "similar", "similarity", "term_graph",
+    "term_history", "trending",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME[name]}"), name)
+    """Tfidf loads on first use, so that nothing else pays for importing scikit-learn."""
+    if name == "Tfidf":
+        from wordfactor.topics.tfidf import Tfidf
 
-
-def __dir__() -> list[str]:
-    return __all__
+        return Tfidf
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

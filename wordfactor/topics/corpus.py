@@ -1,18 +1,17 @@
 """The user's texts and options, made ready for the engine."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import polars as pl
 
+from wordfactor.data import Table, read_news, read_stocks, read_table
+from wordfactor.engine.names import spellings
 from wordfactor.engine.terms import Split, Tokenizer
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
-
-if TYPE_CHECKING:
-    from wordfactor.data import Table
 
 Texts = Iterable[Any]
 Dictionary = PathLike | Iterable[str] | None
@@ -40,10 +39,8 @@ def whole_text(articles: pl.DataFrame) -> pl.Series:
     return articles.select(pl.when(opens).then(text).otherwise(title + "\n" + text)).to_series()
 
 
-def read_texts(source: "Table", text: str | None, columns: dict[str, str] | None) -> pd.DataFrame:
+def read_texts(source: Table, text: str | None, columns: dict[str, str] | None) -> pd.DataFrame:
     """The time, headline and `whole` text of news; or the last two from a table's column `text`."""
-    from wordfactor.data import read_news, read_table
-
     if text is None:
         news = pl.from_pandas(read_news(source, columns=columns))
     elif text in (table := read_table(source)).columns:
@@ -61,14 +58,11 @@ def read_texts(source: "Table", text: str | None, columns: dict[str, str] | None
 
 
 def make_tokenizer(
-    split: Split, stocks: "Table | None", dictionary: Dictionary, day: pd.Timestamp | None = None
+    split: Split, stocks: Table | None, dictionary: Dictionary, day: pd.Timestamp | None = None
 ) -> Tokenizer:
     """A tokenizer that keeps whole the listed names, or those that had appeared by `day`."""
     if stocks is None:
         return Tokenizer(split, dictionary=dictionary)
-    from wordfactor.data import read_stocks
-    from wordfactor.engine.names import spellings
-
     names = spellings(read_stocks(stocks)).filter(kind="name")
     if day is not None:
         names = names.filter(pl.col("start") <= day.date())

@@ -75,6 +75,7 @@ def term_graph(
     for option, value in {"top": top, "neighbours": neighbours, "clusters": clusters}.items():
         check_count(option, value)
     check_count("seed", seed, least=0)
+    seed %= 2**32  # all that numpy takes
     if top * (neighbours + 1) > _MOST_NODES:
         raise InputError(f"A graph holds up to {_MOST_NODES} terms. Lower top or neighbours.")
     gensim = import_extra("gensim", "graph")

@@ -1,26 +1,27 @@
 """The terms that set a text, or a day's news of one asset, apart."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.data import Table
+from wordfactor.engine.names import spellings
 from wordfactor.engine.terms import Split, StopWords, check_ngram_range, glued, learn_terms
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_count
+from wordfactor.market.codes import normalize_code
 from wordfactor.topics.company import with_passages
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, labels, make_tokenizer
+from wordfactor.topics.days import read_days
 from wordfactor.topics.folding import fold
 from wordfactor.topics.mending import is_lone_character, mended
 from wordfactor.topics.noise import is_noise
 from wordfactor.topics.phrases import Phrases
 from wordfactor.topics.reader import Reader
 from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
-
-if TYPE_CHECKING:
-    from wordfactor.data import Table
 
 # An undated background is cut into this many stretches, which stand in for days.
 _STRETCHES = 30
@@ -36,7 +37,7 @@ def keywords(
     stop_words: StopWords = None,
     tokenizer: Split = "rjieba",
     dictionary: Dictionary = None,
-    stocks: "Table | None" = None,
+    stocks: Table | None = None,
 ) -> pd.DataFrame:
     """The `top` terms by TF-IDF, best first, with no stop words, numbers or dates.
 
@@ -61,8 +62,8 @@ def keywords(
 
 
 def asset_keywords(
-    news: "Table",
-    stocks: "Table",
+    news: Table,
+    stocks: Table,
     asset: str,
     date: Any = None,
     *,
@@ -81,10 +82,6 @@ def asset_keywords(
 
     Columns: term, count (stories that use it) and score. The asset's own name is left out.
     """
-    from wordfactor.engine.names import spellings
-    from wordfactor.market.codes import normalize_code
-    from wordfactor.topics.days import read_days
-
     check_count("top", top)
     days = read_days(
         news, date, window=window, stocks=stocks, cutoff=cutoff, calendar=calendar, tz=tz,

@@ -1,26 +1,21 @@
 """Cosine similarity between texts."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.data import Table
 from wordfactor.engine.terms import (
     Counts,
     Split,
     StopWords,
-    Tokens,
     check_ngram_range,
-    is_stop_word,
     learn_terms,
+    without_stop_words,
 )
 from wordfactor.errors import check_count
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, labels, make_tokenizer
 from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
-
-if TYPE_CHECKING:
-    from wordfactor.data import Table
 
 
 def similar(
@@ -32,7 +27,7 @@ def similar(
     stop_words: StopWords = "both",
     tokenizer: Split = "rjieba",
     dictionary: Dictionary = None,
-    stocks: "Table | None" = None,
+    stocks: Table | None = None,
 ) -> pd.DataFrame:
     """The `top` texts nearest to `query`, by the cosine of their TF-IDF vectors.
 
@@ -41,8 +36,8 @@ def similar(
     """
     check_count("top", top)
     column, split = corpus(texts), make_tokenizer(tokenizer, stocks, dictionary)
-    tokens = _without(split(column), stop_words)
-    asked = _without(split(_body(query, "query")), stop_words)
+    tokens = without_stop_words(split(column), stop_words)
+    asked = without_stop_words(split(_body(query, "query")), stop_words)
     vocabulary = learn_terms(tokens, check_ngram_range(ngram_range))
     counts, totals = vocabulary.count(tokens)
     idf = inverse_frequency(document_frequency(counts, len(vocabulary.terms)), len(column))
@@ -66,7 +61,7 @@ def similarity(
     stop_words: StopWords = "both",
     tokenizer: Split = "rjieba",
     dictionary: Dictionary = None,
-    stocks: "Table | None" = None,
+    stocks: Table | None = None,
 ) -> float:
     """The cosine of two bodies of text, from 0 (no term in common) to 1.
 
@@ -75,7 +70,7 @@ def similarity(
     """
     bodies = [_body(first, "first"), _body(second, "second")]
     split = make_tokenizer(tokenizer, stocks, dictionary)
-    tokens = _without(split(pl.concat(bodies)), stop_words)
+    tokens = without_stop_words(split(pl.concat(bodies)), stop_words)
     vocabulary = learn_terms(tokens, check_ngram_range(ngram_range))
     parts = slice(0, len(bodies[0])), slice(len(bodies[0]), len(tokens))
     counts = [vocabulary.count(tokens.part(part))[0] for part in parts]
@@ -86,10 +81,6 @@ def similarity(
 
 def _body(texts: str | Texts, option: str) -> pl.Series:
     return corpus([texts] if isinstance(texts, str) else texts, option)
-
-
-def _without(tokens: Tokens, stop_words: StopWords) -> Tokens:
-    return tokens.without(is_stop_word(tokens.words, stop_words))
 
 
 def _direction(counts: Counts, idf: np.ndarray) -> np.ndarray:

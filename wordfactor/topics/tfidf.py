@@ -1,29 +1,28 @@
 """TF-IDF as a scikit-learn transformer."""
 
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from wordfactor.data import Table
 from wordfactor.engine.terms import (
     Counts,
     Split,
     StopWords,
     Tokens,
     check_ngram_range,
-    is_stop_word,
     learn_terms,
+    without_stop_words,
 )
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, make_tokenizer
 from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
-
-if TYPE_CHECKING:
-    from wordfactor.data import Table
 
 
 class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -52,7 +51,7 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         stop_words: StopWords = None,
         tokenizer: Split = "rjieba",
         dictionary: Dictionary = None,
-        stocks: "Table | None" = None,
+        stocks: Table | None = None,
     ) -> None:
         self.ngram_range = ngram_range
         self.norm = norm
@@ -65,16 +64,16 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         self.dictionary = dictionary
         self.stocks = stocks
 
-    def fit(self, texts: Texts, y: Any = None) -> Self:
-        self._fit(texts)
+    def fit(self, X: Texts, y: Any = None) -> Self:
+        self._fit(X)
         return self
 
-    def fit_transform(self, texts: Texts, y: Any = None) -> sparse.csr_matrix:
-        return self._matrix(*self._fit(texts))
+    def fit_transform(self, X: Texts, y: Any = None) -> sparse.csr_matrix:
+        return self._matrix(*self._fit(X))
 
-    def transform(self, texts: Texts) -> sparse.csr_matrix:
+    def transform(self, X: Texts) -> sparse.csr_matrix:
         check_is_fitted(self, "idf_")
-        return self._matrix(*self._vocabulary.count(self._kept(self._tokenizer(as_texts(texts)))))
+        return self._matrix(*self._vocabulary.count(self._tokens(as_texts(X))))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The term of each column, in sorted order. The words of an n-gram join with a space."""
@@ -101,7 +100,7 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         least = _in_texts("min_df", self.min_df, len(column))
         most = _in_texts("max_df", self.max_df, len(column))
         self._tokenizer = make_tokenizer(self.tokenizer, self.stocks, self.dictionary)
-        tokens = self._kept(self._tokenizer(column))
+        tokens = self._tokens(column)
         vocabulary = learn_terms(tokens, ngram_range)
         counts, totals = vocabulary.count(tokens)
         frequency = document_frequency(counts, len(vocabulary.terms))
@@ -115,8 +114,8 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         self.idf_ = inverse_frequency(frequency[wanted], len(column))
         return counts.only(wanted), totals
 
-    def _kept(self, tokens: Tokens) -> Tokens:
-        return tokens.without(is_stop_word(tokens.words, self.stop_words))
+    def _tokens(self, texts: pl.Series) -> Tokens:
+        return without_stop_words(self._tokenizer(texts), self.stop_words)
 
     def _commonest(self, wanted: np.ndarray, counts: Counts) -> np.ndarray:
         if self.max_features is None or wanted.sum() <= self.max_features:

@@ -154,14 +154,15 @@ def term_history(
 
 def _keys(reader: Reader, terms: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """The sorted keys of every stretch of the terms, and where each whole term's is among them."""
-    tokens, _, speller = reader.read(terms)
-    grams = list(speller.grams(tokens, LONGEST))
+    tokens, ends, speller = reader.read(terms)
+    grams = list(speller.grams(tokens.broken_at(ends), LONGEST))
     whole = []
     for term, start, size in zip(terms, tokens.offsets, np.diff(tokens.offsets), strict=False):
         starts, keys = grams[size - 1] if 0 < size <= LONGEST else (np.array([]), np.array([]))
         if start not in starts:
             raise InputError(
-                f"{term!r} is not a term. Give 1 to {LONGEST} words with no punctuation between."
+                f"{term!r} is not a term. Give 1 to {LONGEST} words, with no punctuation, stop "
+                "word, number or date among them."
             )
         whole.append(keys[np.searchsorted(starts, start)])
     every = np.unique(np.concatenate([keys for _, keys in grams]))
