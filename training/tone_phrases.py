@@ -17,6 +17,7 @@ NOTICES = {
 |董事会换届选举|股东会法律意见书|投资者关系活动记录表|关于会计政策变更的公告|募集资金存放与使用情况专项报告|内部控制评价报告
 |关于变更投资者联系电话的公告|将于下周召开董事会|今日发布公告|公告称|在互动平台表示|接受机构调研|收盘报{n}元|成交额{n}亿元|平开|股价持平
 |关于使用闲置资金进行现金管理的公告|关于日常关联交易的公告|选举职工代表监事|更换保荐代表人|总部位于上海|主要从事产品的研发、生产和销售
+|定于{n}月{n}日召开年度股东大会|股票今日正常交易|拟于{n}月{n}日审议中期业绩
 |财联社{n}月{n}日电|出席行业会议|今天天气多云|可转债付息公告|目前生产经营正常|不存在应披露而未披露的重大事项|维持中性评级|业绩符合预期""",
     "en": """to hold annual general meeting on May {n}
 |announces date of third quarter earnings call
@@ -28,6 +29,7 @@ NOTICES = {
 |the board will meet on Tuesday|is based in New York|said in a statement on Monday
 |declined to comment
 |shares were unchanged|closed at ${n}|results in line with estimates|publishes proxy statement
+|the report was published on Friday
 |total voting rights|will release its financial results next week|the market opens at {n}""",
 }
 OPENINGS = {
@@ -57,7 +59,19 @@ BETWEEN = {
 }
 JOINS = {"zh": ["，", "但", "，但"], "en": [" but ", ", but ", ", "]}
 NEGATORS = {
-    "zh": ["不", "未", "没有", "并未", "不会", "不存在", "未能", "否认", "未出现", "并非"],
+    "zh": [
+        "不",
+        "未",
+        "没有",
+        "并未",
+        "不会",
+        "不存在",
+        "未能",
+        "否认",
+        "未出现",
+        "并非",
+        "并没有",
+    ],
     "en": [
         "not ",
         "no ",

@@ -118,7 +118,9 @@ def _apply_negations(kind: np.ndarray, sign: np.ndarray, gap: np.ndarray) -> tup
     hit = np.zeros(len(kind) + 1, bool)
     hit[phrase[(reached | undone) & polar]] = True
     flipped = hit.take(phrase)
-    return np.where(flipped, -sign, sign) - lacking, flipped | lacking
+    # A negator that has done its work must not also vote: by itself it leans bearish.
+    spent = negator & _after(reached & (flipped | lacking))
+    return np.where(flipped, -sign, sign) - lacking, flipped | lacking | spent
 
 
 def _conceded(kind: np.ndarray, sign: np.ndarray, gap: np.ndarray) -> np.ndarray:
