@@ -92,6 +92,7 @@ CASES = {
     "clean": ("5.9M bars, clean DataFrame",
               lambda _: (lambda: wf.read_prices(prices()), None, None)),
     "bars": ("5.9M bars, 5,000 CSV files", price_files),
+    "simulate": ("simulate(5000, 1250)", lambda _: (lambda: wf.simulate(5000, 1250), None, None)),
 }  # fmt: skip
 
 

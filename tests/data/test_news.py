@@ -149,6 +149,17 @@ def test_a_date_and_a_time_in_two_columns_are_joined(write, time):
     assert news.loc[0].tolist() == [pd.Timestamp("2026-01-05 15:04"), "甲", "", ""]
 
 
+def test_a_time_of_day_may_be_a_duration():
+    frame = pd.DataFrame({"date": ["2026-01-05"], "time": pd.Timedelta(hours=9), "title": "a"})
+    assert wf.read_news(frame)["time"][0] == pd.Timestamp("2026-01-05 09:00")
+
+
+def test_a_header_may_be_the_name_of_another_field(write):
+    path = write("time,title\n2026-01-05,a\n")
+    for columns in [{"title": "text"}, {"text": "title"}]:
+        assert wf.read_news(path, columns=columns).loc[0, ["title", "text"]].tolist() == ["", "a"]
+
+
 def test_day_and_month_are_never_guessed(write, tmp_path):
     write("time,text\n01/01/2026,a\n01/02/2026,b\n", "a.csv")
     with pytest.raises(wf.InputError, match=r"a\.csv, row 3: time is '01/02/2026'.*dayfirst"):
@@ -341,7 +352,7 @@ def test_read_table_keeps_headers_and_zeros(write):
 @pytest.mark.parametrize(
     ("path", "rows"),
     [("flash_2026/news.parquet", 102_729), ("reuters_2008/news.parquet", 31_119),
-     ("astock/table.csv", 1477), ("formats/news", 1673)],
+     ("astock/news.csv", 1477), ("formats/news", 1673)],
 )  # fmt: skip
 def test_real_news(real_data, path, rows):
     assert len(wf.read_news(real_data / path)) == rows

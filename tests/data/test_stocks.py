@@ -26,6 +26,7 @@ def spells(source):
         ('code,name\n"600,519",茅台\n', "600519.SH,茅台,,,False"),
         ("600519,茅台\n", "600519.SH,茅台,,,False"),
         ("AAPL\n", "AAPL,,,,False"),
+        ('{"AAPL": "Apple"}', "AAPL,Apple,,,False"),
         (",display_name,name,start_date,end_date\n000001.XSHE,平安,PA,1991-04-03,2200-01-01\n",
          "000001.SZ,平安,1991-04-03,,False"),
         ("code,code_name,type\nof.159001,基金,5\nsh.000001,指数,2\n"
@@ -43,6 +44,10 @@ def test_lists_as_people_save_them(write, text, expected):
 @pytest.mark.parametrize("kind", [list, tuple, pd.Series, pd.Index])
 def test_a_plain_list_of_codes(kind):
     assert wf.read_stocks(kind(["sh.600519", 2]))["asset"].tolist() == ["600519.SH", "000002.SZ"]
+
+
+def test_a_dict_of_names():
+    assert rows(wf.read_stocks({"600519": "茅台"})) == ["600519.SH,茅台,,,False"]
 
 
 def test_a_list_and_a_name_history_merge(write, tmp_path):

@@ -22,6 +22,8 @@ def as_text(values: pl.Series) -> pl.Series:
     """Cells as text, with "" for a blank. A list becomes its lines."""
     if values.dtype == pl.List:
         values = values.cast(pl.List(pl.String)).list.join("\n")
+    elif values.dtype == pl.Duration:  # a time of day, as databases give it
+        values = values.dt.total_nanoseconds().cast(pl.Time, strict=False)
     elif values.dtype.is_float():
         values = values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return values.cast(pl.String).fill_null("")

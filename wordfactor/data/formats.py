@@ -14,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 
 from wordfactor.data import delimited, sheets
+from wordfactor.data.cells import is_code
 from wordfactor.data.frames import read_frame
 from wordfactor.data.headers import find_header
 from wordfactor.data.sheets import Sheet, Wanted, numbered
@@ -222,6 +223,8 @@ def _tabulate(data: Any) -> pd.DataFrame:
             all(re.match(r"\d", name) for name in data) or len(data) > max(map(len, values)) + 30
         )
         return pd.DataFrame.from_dict(data, orient="index" if by_row else "columns")
+    if values and all(map(is_code, data)):
+        return pd.DataFrame({"code": list(data), "name": values})
     return pd.json_normalize(data)
 
 

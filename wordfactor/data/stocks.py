@@ -39,7 +39,7 @@ def read_stocks(
 
     `start` and `end` are inclusive, and NaT is unbounded. `dated` is True where they come from a
     name history, and False where they are only listing dates. A stock list and a name history
-    given together are merged. A plain list of codes gives blank names.
+    given together are merged. A list of codes gives blank names; a dict maps codes to names.
     """
     rows = _read(source, Vocabulary(headers.STOCKS, columns), dayfirst, _names)
     return merge_names(rows).to_pandas()
@@ -71,6 +71,8 @@ def _read(
 
 
 def _codes_as_table(source: Any) -> Table:
+    if isinstance(source, dict):
+        return pd.DataFrame({"asset": list(source), "name": list(source.values())})
     if isinstance(source, pd.Series | pd.Index | np.ndarray | pl.Series | set | frozenset):
         codes = sorted(source, key=str) if isinstance(source, set | frozenset) else list(source)
     elif isinstance(source, list | tuple) and source and not any(map(_is_table, source)):
