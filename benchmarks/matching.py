@@ -88,6 +88,7 @@ def subject_recall():
     }
     for label, table in sets.items():
         table = table.set_axis(["text", "asset", "name"], axis=1)
+        table = table[~table["asset"].astype(str).str.contains(",")]  # several subjects
         table["asset"] = table["asset"].map(normalize_code)
         stocks = table[["asset", "name"]].drop_duplicates()
         found = [method(table["text"].tolist(), stocks) for method in METHODS]

@@ -33,7 +33,7 @@ CONTEXT_SCALES = [
     (0.5, 0.2), (0.5, 0.2), (0.2, 0.15),
     (0.3, 0.5), (0.3, 0.5),
 ]  # fmt: skip
-IDENTITY_SCALE = 2.5
+IDENTITY_SCALE = 1.5
 STRENGTH = 0.2
 
 

@@ -11,7 +11,16 @@ _HOMES = {
     "data": ["read_news", "read_prices", "read_stocks"],
     "data.fetch": ["fetch_members", "fetch_news", "fetch_prices", "fetch_stocks"],
     "data.simulation": ["simulate"],
-    "topics": ["Tfidf", "keywords", "similar", "term_graph", "trending"],
+    "topics": [
+        "Tfidf",
+        "asset_keywords",
+        "keywords",
+        "similar",
+        "similarity",
+        "term_graph",
+        "term_history",
+        "trending",
+    ],
     "sentiment": ["SentimentClassifier", "tone"],
     "factor": ["Factor", "find_hits", "find_mentions", "load_factor", "news_factor"],
     "research": ["tear_sheet", "to_alphalens"],
@@ -21,7 +30,24 @@ _HOME = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME)
 
 if TYPE_CHECKING:
-    pass
+    from wordfactor.data import read_news, read_prices, read_stocks
+    from wordfactor.data.fetch import fetch_members, fetch_news, fetch_prices, fetch_stocks
+    from wordfactor.data.simulation import simulate
+    from wordfactor.errors import InputError
+    from wordfactor.factor import Factor, find_hits, find_mentions, load_factor, news_factor
+    from wordfactor.research import tear_sheet, to_alphalens
+    from wordfactor.sentiment import SentimentClassifier, tone
+    from wordfactor.topics import (
+        Tfidf,
+        asset_keywords,
+        keywords,
+        similar,
+        similarity,
+        term_graph,
+        term_history,
+        trending,
+    )
+    from wordfactor.trading import backtest
 
 
 def __getattr__(name: str) -> Any:

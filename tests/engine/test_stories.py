@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.stories import repeats
+from wordfactor.engine.stories import find_repeats, fingerprints
 
 STORY = "云岭精工公告，公司拟以自有资金三亿元在合肥建设新能源汽车零部件生产基地，预计明年年底投产。"
 POST = "Acme beats estimates and raises its full-year guidance on strong cloud demand"
@@ -9,12 +9,13 @@ POST = "Acme beats estimates and raises its full-year guidance on strong cloud d
 
 def found(texts, hours, keys=None):
     times = np.datetime64("2026-06-01T00:00") + np.array(hours) * np.timedelta64(1, "h")
-    return repeats(times, pl.Series(texts), keys).tolist()
+    keys = np.zeros(len(texts), int) if keys is None else keys
+    return find_repeats(times, fingerprints(pl.Series(texts)), keys).tolist()
 
 
 def test_other_wires_repeat_the_first():
     wires = [f"【云岭精工拟建新基地】某某社6月1日电，{STORY}", STORY, f"{STORY} (某某网)"]
-    assert found(wires, [2, 1, 3]) == [True, False, True]
+    assert found(wires, [1, 2, 3]) == [False, True, True]
 
 
 def test_a_retweet_is_a_repeat():

@@ -52,6 +52,7 @@ def test_an_outage_has_no_value_and_windows_reach_past_it(news, stocks):
     [
         ([2, 2, 2, 2, 7], stats.poisson.sf(6, 2)),
         ([1, 1, 1, 9, 12], stats.nbinom.sf(11, 9 / 13, 3 / 16)),  # mean 3, variance 16
+        ([1, 0, 0, 0, 1], stats.poisson.sf(0, 1 / 4)),
         ([2, 2, 2, 2, 2], 1),
     ],
 )

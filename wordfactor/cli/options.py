@@ -31,7 +31,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 
 
 # Defaults are None here, so that the library's apply and a saved factor keeps its own.
-_FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
+FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
     "stocks": {"metavar": "FILE", "multiple": True, "help": "The stock list; may be repeated."},
     "factor": {"metavar": "FILE", "help": "A saved factor, in place of NEWS and --stocks."},
     "within": {"metavar": "FILE", "help": "Index members to rank among."},
@@ -62,7 +62,7 @@ def factor_input(command: Command) -> Command:
 
     @wraps(command)
     def run(news: tuple[str, ...], **options: Any) -> Any:
-        given = {name: options.pop(name) for name in _FACTOR_OPTIONS}
+        given = {name: options.pop(name) for name in FACTOR_OPTIONS}
         given = {
             name: value
             for name, value in given.items()
@@ -70,7 +70,7 @@ def factor_input(command: Command) -> Command:
         }
         return command(factor=_factor(list(news), **given), **options)
 
-    for name, settings in reversed(_FACTOR_OPTIONS.items()):
+    for name, settings in reversed(FACTOR_OPTIONS.items()):
         click.option(f"--{name}", **settings)(run)
     return click.argument("news", nargs=-1)(run)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wordfactor.cli.options import _FACTOR_OPTIONS, Command
+from wordfactor.cli.options import FACTOR_OPTIONS, Command
 from wordfactor.cli.output import format_option, show
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _DAYS = ("date", "window", "cutoff", "calendar", "tz")
 def _options(*names: str, top: int) -> Callable[[Command], Command]:
     def add(command: Command) -> Command:
         for name in reversed(names):
-            click.option(f"--{name}", **(_FACTOR_OPTIONS | _OPTIONS)[name])(command)
+            click.option(f"--{name}", **(FACTOR_OPTIONS | _OPTIONS)[name])(command)
         click.option("--top", default=top, help="How many to give.")(command)
         return click.argument("news", nargs=-1, required=True)(command)
 

@@ -109,7 +109,7 @@ class Bars:
         derived = np.empty_like(self._close)
         derived[0] = np.nan
         np.multiply(self._close[:-1], self._adj_factor[:-1], out=derived[1:])
-        _carry(derived)
+        carry(derived)
         derived /= self._adj_factor
         return self._given_or("pre_close", derived[self._rows])
 
@@ -144,7 +144,7 @@ class Bars:
 
     @cached_property
     def _adj_factor(self) -> np.ndarray:
-        return _carry(self._grid("adj_factor"))
+        return carry(self._grid("adj_factor"))
 
     @cached_property
     def _cells(self) -> np.ndarray:
@@ -188,7 +188,7 @@ def _positions(codes: pd.Series, assets: pd.Index) -> np.ndarray:
     return np.asarray(pc.index_in(pa.array(codes), known).fill_null(-1))
 
 
-def _carry(grid: np.ndarray) -> np.ndarray:
+def carry(grid: np.ndarray) -> np.ndarray:
     """Fill each gap from the day before, in place."""
     for row in np.flatnonzero(np.isnan(grid[1:]).any(axis=1)):
         np.copyto(grid[row + 1], grid[row], where=np.isnan(grid[row + 1]))

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.text import batch_slices, buffers, in_threads
+from wordfactor.engine.text import buffers, in_threads
 
 _BINS = 32
 _EMPTY = 0xFFFF
@@ -57,16 +57,4 @@ def find_repeats(times: np.ndarray, prints: np.ndarray, keys: np.ndarray) -> np.
     alike = ((ours == theirs) & used).sum(axis=1) >= _LIKENESS * np.maximum(used.sum(axis=1), 1)
     repeated = np.zeros(len(times), bool)
     repeated[later[alike]] = True
-    return repeated
-
-
-def repeats(times: np.ndarray, texts: pl.Series, keys: np.ndarray | None = None) -> np.ndarray:
-    """Which texts are near-copies of one (with the same key) from the previous 24 hours."""
-    slices = batch_slices(texts.str.len_bytes().to_numpy(), 1 << 20)
-    prints = np.concatenate(list(in_threads(lambda rows: fingerprints(texts[rows]), slices)))
-    # Ties in time go by content, so that the order of rows never matters.
-    order = np.lexsort((texts.hash().to_numpy(), times))
-    keys = np.zeros(len(times), np.int64) if keys is None else keys
-    repeated = np.zeros(len(times), bool)
-    repeated[order] = find_repeats(times[order], prints[order], keys[order])
     return repeated

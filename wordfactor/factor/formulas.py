@@ -31,28 +31,32 @@ def surprise(
     X has the baseline as its mean, but at least half an article per window, since silence does
     not make a mention impossible. Its variance-to-mean ratio is the window's, and at least 1.
     """
-    from scipy import special
-
     above = counts > baseline
     mean = trailing_mean(counts, window, outages)[above]
-    variance = (
-        (trailing_mean(counts**2, window, outages)[above] - mean**2) * window / max(window - 1, 1)
-    )
+    squares = trailing_mean(counts**2, window, outages)[above]
+    variance = (squares - mean**2) * window / max(window - 1, 1)
     # Just above 1, the distribution is Poisson to within rounding.
     dispersion = np.maximum(variance / np.maximum(mean, 1e-9), 1 + 1e-7)
-    count, expected = counts[above], np.maximum(baseline[above], 0.5 / window)
-    size, odds = expected / (dispersion - 1), (dispersion - 1) / dispersion
-    tail = special.betainc(count, size, odds)
-    # Past the smallest float, the first term of the tail stands for all of it.
-    first_term = (
-        count * np.log(odds)
-        - size * np.log(dispersion)
-        - np.log(count)
-        - special.betaln(count, size)
-    )
+    size = np.maximum(baseline[above], 0.5 / window) / (dispersion - 1)
     values = np.where(np.isnan(baseline), np.nan, 0)
-    values[above] = -np.log(tail, out=first_term, where=tail > 1e-300) / np.log(10)
+    values[above] = -_log_tail(counts[above], size, 1 - 1 / dispersion) / np.log(10)
     return values
+
+
+def _log_tail(count: np.ndarray, size: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """`log P(X >= count)` for a negative binomial X."""
+    from scipy import special
+
+    log_none = size * np.log1p(-odds)
+    tail = -np.expm1(log_none)  # right for a count of 1, as most are, and far quicker
+    rest = count != 1
+    tail[rest] = special.betainc(count[rest], size[rest], odds[rest])
+    # Past the smallest float, the first term of the tail stands for all of it.
+    tiny = tail < 1e-300
+    logs = np.log(np.maximum(tail, 1e-300))
+    count, size, odds = count[tiny], size[tiny], odds[tiny]
+    logs[tiny] = count * np.log(odds) + log_none[tiny] - np.log(count) - special.betaln(count, size)
+    return logs
 
 
 def percentiles(values: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import polars as pl
 
 from wordfactor.data import Table, read_members
 from wordfactor.engine.baseline import find_outages, moving_baseline
+from wordfactor.engine.names import spellings
 from wordfactor.errors import InputError
 from wordfactor.factor import formulas
 from wordfactor.factor.record import Record, Settings, write
@@ -194,7 +195,10 @@ class Factor:
         day = self._days.get_loc(parse_day(date))
         earlier = self._record.mentions.filter(pl.col("day").is_between(day - 5, day - 1))
         background = earlier["headline"].unique().sort()
-        return keywords(texts, top=top, background=background)["term"].tolist()
+        own = self.stocks[self.stocks["asset"] == normalize_code(asset)]
+        names = spellings(own)["spelling"].to_list()
+        found = keywords(texts, top=top, background=background, stop_words=names, stocks=own)
+        return found["term"].tolist()
 
     def headlines(
         self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index

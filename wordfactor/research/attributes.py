@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import headers, read_table
+from wordfactor.data.bars import carry
 from wordfactor.errors import InputError
 from wordfactor.market.codes import normalize_code
-from wordfactor.research.grids import carry, take_rows
+from wordfactor.research.grids import take_rows
 from wordfactor.research.sample import Sample
 
 _KEYS = headers.Vocabulary({field: headers.PRICES[field] for field in ("date", "asset")})

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from wordfactor.data.bars import carry
 from wordfactor.research.attention import VOLUME_OVERLAP
 from wordfactor.research.attributes import Groups
-from wordfactor.research.grids import by_blocks, carry, divide, take_rows
+from wordfactor.research.grids import by_blocks, divide, take_rows
 from wordfactor.research.inference import estimate
 from wordfactor.research.ranks import Ranked
 from wordfactor.research.sample import Sample

@@ -63,10 +63,3 @@ def divide(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def row_mean(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     among = among & ~np.isnan(values)
     return divide(np.where(among, values, 0).sum(axis=1), among.sum(axis=1))
-
-
-def carry(grid: np.ndarray) -> np.ndarray:
-    """Fill each NaN from the row before, in place."""
-    for row in range(1, len(grid)):
-        np.copyto(grid[row], grid[row - 1], where=np.isnan(grid[row]))
-    return grid

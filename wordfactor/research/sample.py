@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.bars import load_bars
+from wordfactor.data.bars import carry, load_bars
 from wordfactor.engine.baseline import trailing_mean
 from wordfactor.errors import InputError, check_count
 from wordfactor.factor import settle
 from wordfactor.research.buckets import assign_buckets
-from wordfactor.research.grids import by_blocks, carry, take_rows
+from wordfactor.research.grids import by_blocks, take_rows
 from wordfactor.research.ranks import Ranked
 
 if TYPE_CHECKING:

@@ -24,6 +24,7 @@ _SECTOR = (
 )
 # Log-odds against a short form, and for a name whose code or full name is in the same article.
 _SHORT_DOUBT, _VOUCHED = 1.5, 4
+_HEADLINED = 2
 _WORD_LEVEL = 10
 _ANOTHER_FIRM = f"^({'|'.join(sorted(TAILS - {'公司', '集团', '股份'}))})"
 
@@ -35,8 +36,9 @@ _FILLER = (
 )
 _OWN_NEWS = (
     _CODE + _FILLER + r"(：|:|称|表示|晚间|公告|披露|预计|实现|[，, ]"
-    r"|[0-9]+年度?|上半年|全年|[第前]?[一二三四]季度|[0-9]+月|归母|扣非)*"
-    r"(公告|公司[^债治]|本公司|净利|营收|营业收入|业绩(快报|预|说明)|[半]?年报|年度报告|季报|拟|获(批|准|得|证监)|被|遭|因|收到|回购|增持"
+    r"|[0-9]+年度?|上半年|全年|母公司|[第前]?[一二三四]季度?|[0-9]+月|归母|扣非)*"
+    r"(亏损|计提|定增|配股|[^，。；\n]{0,20}(被罚|遭[^，。]{0,5}(立案|处罚)|完成[增减]持|涉嫌违)"
+    r"|公告|公司[^债治]|本公司|净利|营收|营业收入|业绩(快报|预|说明)|[半]?年报|年度报告|季报|拟|获(批|准|得|证监)|被|遭|因|收到|回购|增持"
     r"|减持|控股股东|股东|董事|总经理|总裁|子公司|全资|完成|已|涨停|跌停|股[票价]|[AH]股(股票|复牌|停牌)|复牌|停牌|吸收合并|向专业)"
 )
 _OPINION = (
@@ -115,6 +117,10 @@ class ChineseJudge:
             )
             longer[rows] |= (open_.end - open_.start == 6) & (across >= _WORD_LEVEL)
             found = np.where(longer[rows], np.minimum(found, -3), found - short * _SHORT_DOUBT)
+            # 白云机场：… is how wires headline a company's own news.
+            found += _HEADLINED * (
+                np.isin(around[0, 0], [0, ord("【")]) & (around[1, 0] == ord(":"))
+            )
             # An article mostly keeps to one sense of a word.
             group = pd.factorize(open_.row << 32 | open_.asset)[0]
             found = (found + (np.bincount(group, found) / np.bincount(group))[group]) / 2

@@ -49,7 +49,7 @@ def is_ambiguous(name: str, parts: list[Word]) -> bool:
     if name[-2:] in TAILS:  # 智慧能源 is a phrase, and 蓝海能源 a brand
         plain = name.endswith(("股份", "集团", "控股", "公司"))
         return not plain and len(parts) == 2 and parts[0].frequency >= 100
-    return rarest >= (3 if len(parts) == 2 else 3000)
+    return rarest >= (3 if len(parts) == 2 else 3000) or "之" in name
 
 
 def claims(company: str) -> set[str]:
@@ -64,6 +64,13 @@ def short_form(company: str) -> str:
     if company[:2] in _PLACES:
         return "" if company[-2:] in TAILS or company.endswith("业") else company[2:]
     return company[:-2] if company[-2:] in TAILS else ""
+
+
+def _legal_forms(legal: str, company: str) -> list[str]:
+    """The legal name, and the listed name with the trade that follows it there: 老百姓大药房连锁."""
+    _, found, trade = _LEGAL.sub("", legal).partition(company)
+    telling = found and len(re.sub("集团|控股|[()（）]", "", trade)) >= 3
+    return [legal] * bool(legal) + [company + trade] * bool(telling)
 
 
 def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str, Kind]]:
@@ -84,10 +91,10 @@ def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str
         yield from ((gap.join(company), Kind.NAME) for gap in gaps)
     elif " " in name:
         yield name.lstrip("*"), Kind.SURE
-    if legal:
-        yield legal, Kind.SURE
-        if "(" in legal or "（" in legal:
-            yield legal.translate(str.maketrans("()（）", "（）()")), Kind.SURE
+    for form in _legal_forms(legal, company):
+        yield form, Kind.SURE
+        if "(" in form or "（" in form:
+            yield form.translate(str.maketrans("()（）", "（）()")), Kind.SURE
     yield f"\0S{company[:2]}", Kind.SURE
     yield f"\0N{company[:2]}", Kind.SURE
     if len(company) > 3:
