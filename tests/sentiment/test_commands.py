@@ -51,8 +51,9 @@ def test_evaluate_prints_and_saves_a_page(export, tmp_path, model):
     assert "<svg" in page and "forest" in page and "svm" in page
 
 
+@pytest.mark.filterwarnings("error")
 def test_labels_stay_text_in_the_page(posts, tmp_path):
-    rows = posts(40).replace({"bullish": "<script>$x^$", "bearish": "_no"})
+    rows = posts(40).replace({"bullish": "<script>$x^$", "bearish": "_利空"})
     page = evaluate(rows).save(tmp_path / "page.html").read_text("utf-8")
     assert "<script>$x" not in page
 

@@ -52,17 +52,17 @@ def _add_codes(page: Page, result: "Evaluation") -> None:
     page.heading("Codes" if encoded else "Features")
     figure, (plane, spread) = new_figure(1, 2, height=4)
     points = _flattened(codes, encoded)
-    chance = classifier.predict_proba(shown["text"])[:, -1]
+    chance = classifier.predict_proba(shown["text"])[:, 1]
     for label, color in zip(classifier.classes_, (ORANGE, BLUE, GREY), strict=False):
         own = (shown["label"] == label).to_numpy()
         plane.scatter(*points[own].T, s=9, alpha=0.55, color=color, linewidths=0, label=" ")
-        spread.hist(chance[own], np.linspace(0, 1, 21), alpha=0.55, color=color)
+        spread.hist(chance[own], np.linspace(0, 1, 21), histtype="step", linewidth=1.8, color=color)
     legend = plane.legend(frameon=False, markerscale=2, fontsize=9)
     for text, label in zip(legend.get_texts(), classifier.classes_, strict=True):
         text.set(text=str(label), parse_math=False)
     plane.set(xlabel="First component", ylabel="Second component")
     spread.set_ylabel("Test texts")
-    spread.set_xlabel(f"Predicted chance of {classifier.classes_[-1]}", parse_math=False)
+    spread.set_xlabel(f"Predicted chance of {classifier.classes_[1]}", parse_math=False)
     page.figure(figure)
     what = "six codes" if encoded else "n-gram features (only an autoencoder has codes)"
     page.note(f"Test texts, coloured by true label. Left: their {what}, reduced to two dimensions.")
