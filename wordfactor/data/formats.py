@@ -103,7 +103,7 @@ def read_parquet(
         sample = about.row_group(first)
         fitting = sheets.BATCH_BYTES * sample.num_rows // max(sample.total_byte_size, 1)
         # A dictionary makes repeated text look small, so the number of rows has its own limit.
-        size = min(fitting or 1024, 1 << 15) if wanted.lean else about.num_rows
+        size = min(fitting or 1024, 1 << 16) if wanted.lean else about.num_rows
         for batch in file.iter_batches(size, groups, loaded, use_threads=not wanted.lean):
             cells = pl.DataFrame(batch)
             if any(dtype == pl.Struct for dtype in cells.dtypes):

@@ -8,8 +8,8 @@ import polars as pl
 from wordfactor.data.headers import STOCKS, UNNAMED, key
 from wordfactor.errors import InputError
 
-# About how much is read at a time.
-BATCH_BYTES = 8 << 20
+# About how much is read at a time. Half as much makes a factor a tenth slower.
+BATCH_BYTES = 16 << 20
 
 # Under these, "Total" is the oil company.
 _NAME_HEADERS = STOCKS["name"].split()
