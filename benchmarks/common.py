@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import chain
 from pathlib import Path
 
 
@@ -26,7 +27,7 @@ def timed(work, repeat=3):
 
 def print_table(header, rows):
     """Print a Markdown table, ready for docs/figures.md."""
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
         print(f"| {' | '.join(cells)} |", flush=True)
     print()

@@ -114,6 +114,8 @@ def count_pairs(news, listed, shorts):
         pl.col("label") >= 0.25, pl.col("n") >= 3, pl.col("name").str.len_chars() == 2
     )["name"]:
         counts[words.pair_slot(*map(ord, name))] = 0
+    for name in everyday_names()[2]:
+        counts[words.pair_slot(*map(ord, name))] = 0
     return np.log2(counts + 1).astype(np.uint8)
 
 
@@ -248,9 +250,9 @@ def predict(fitted, examples):
 
 
 def everyday_names():
-    """The listed names that are nearly always a word, and those that can be either."""
+    """Names that are nearly always a word, those that can be either, and famous short forms."""
     sections = Path(__file__).with_name("everyday_names.txt").read_text(encoding="utf-8").split("#")
-    return [set(section.partition("\n")[2].split()) for section in sections[-2:]]
+    return [set(section.partition("\n")[2].split()) for section in sections[-3:]]
 
 
 def add_priors(fitted, candidates, found):
@@ -273,7 +275,7 @@ def add_priors(fitted, candidates, found):
         known[model.name_hash(name)] = known.get(model.name_hash(name), 0) + shift * (
             0.2 if labelled else 1
         )
-    plain, phrases = everyday_names()
+    plain, phrases, famous = everyday_names()
     base = fitted.name_odds(candidates, words.segment(candidates))
     for name, odds in zip(candidates, base, strict=True):
         key = model.name_hash(name)
@@ -282,6 +284,9 @@ def add_priors(fitted, candidates, found):
             known[key] += min(total, -2) - total
         elif name not in phrases:
             known[key] += model.CERTAIN + 1 - total
+    famous = sorted(famous)
+    for name, odds in zip(famous, fitted.name_odds(famous, words.segment(famous)), strict=True):
+        known[model.name_hash(name)] = 4 - odds
     hashes = sorted(known)
     return model.Model(
         fitted.units, fitted.weights, fitted.trait_weights,

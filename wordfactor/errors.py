@@ -1,8 +1,9 @@
 """The errors that a user can fix, and the checks that raise them."""
 
+import math
 from collections.abc import Collection
 from importlib import import_module
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -26,6 +27,15 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
 def check_count(option: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{option} must be a whole number of at least {least}; got {value!r}.")
+
+
+def check_number(
+    option: str, value: object, *, above: float = -math.inf, below: float = math.inf
+) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not above < float(value) < below:
+        bounds = {"above": above, "below": below}
+        stated = [f" {word} {bound:g}" for word, bound in bounds.items() if math.isfinite(bound)]
+        raise InputError(f"{option} must be a number{' and'.join(stated)}; got {value!r}.")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -94,7 +94,7 @@ def test_explain_shows_hits_and_reasons():
         (f"signal {NEWS}", "stale"),
         ("signal --factor news.csv", "not a saved factor"),
         ("signal --factor f.parquet --cutoff close", "--cutoff cannot apply"),
-        (f"explain {NEWS} --asset 600519 --date 2026-06-05", "not in the stock list"),
+        (f"explain {NEWS} --asset 600519 --date 2026-06-05", "not a code in the stock list"),
         (f"tearsheet {NEWS} --prices prices.csv --out t.html", "2020-06"),
         (f"backtest {NEWS} --prices prices.csv --out t.html", "2020-06"),
     ],

@@ -72,3 +72,22 @@ def test_prices_of_other_assets_or_days_are_refused():
     for days in (["2023-03-06"], ["2025-03-06"], []):
         with pytest.raises(InputError, match=r"share no day.*2024-03-04 to 2024-03-08"):
             load(days=days)
+
+
+def test_negative_prices_are_refused():
+    prices = pd.DataFrame(
+        {"date": ["2026-06-01", "2026-06-02"], "asset": "600000.SH", "close": [-0.1, 1]}
+    )
+    with pytest.raises(InputError, match="negative close on 2026-06-01"):
+        load_bars(prices, None, pd.Index(["600000.SH"]), clock=Clock("XSHG"))
+
+
+def test_adjusted_prices_cannot_buy_a_locked_stock():
+    # Five times 10.07, 11.08 and 10.03, 11.03: both are limit-ups, and neither is 110% to the cent.
+    rows = [("06-01", "600000", 50.35), ("06-02", "600000", 55.40)]
+    rows += [("06-01", "600001", 50.15), ("06-02", "600001", 55.15)]
+    prices = pd.DataFrame(
+        [(f"2026-{d}", *row) for d, *row in rows], columns=["date", "asset", "close"]
+    )
+    bars = load_bars(prices, None, pd.Index(["600000.SH", "600001.SH"]), clock=Clock("XSHG"))
+    assert bars.can_buy.tolist() == [[True, True], [False, False]]

@@ -96,8 +96,8 @@ def _hits(asset: str, day: pd.Timestamp, rejected: bool) -> pd.DataFrame:
         raise click.UsageError(
             "--rejected looks at the text: give NEWS and --stocks, without --tags."
         )
-    names = ("aliases", "ignore", "cutoff", "calendar", "tz", "columns")
-    options = {name: given[name] for name in names if given[name]}
+    names = ("aliases", "ignore", "cutoff", "calendar", "tz", "columns", "dayfirst")
+    options = {name: given[name] for name in names if given[name] is not None}
     hits = find_hits(list(given["news"]), list(given["stocks"]), asset=asset, date=day, **options)
     hits = hits.assign(
         rejected=hits["reason"], context=hits["before"] + "«" + hits["match"] + "»" + hits["after"]

@@ -27,7 +27,7 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     pairs = [item.split("=", 1) for text in given for item in text.split(",")]
     if any(len(pair) != 2 for pair in pairs):
         raise click.BadParameter("write pairs such as time=发布时间,text=正文")
-    return dict(pairs) or None  # type: ignore[arg-type]
+    return {header: name for name, header in pairs} or None
 
 
 # Defaults are None here, so that the library's apply and a saved factor keeps its own.
@@ -44,15 +44,16 @@ FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
     "cutoff": {"metavar": "open|close|HH:MM", "help": "End of a day's news.  [default: open]"},
     "calendar": {"metavar": "NAME", "help": "Such as XSHG.  [default: from the codes]"},
     "tz": {"metavar": "ZONE", "help": "Zone of times that state none.  [default: the exchange's]"},
-    "signed": {"is_flag": True, "help": "Multiply by the tone of the day's mentions."},
+    "signed": {"is_flag": True, "default": None, "help": "Multiply by the tone of the day's mentions."},
     "scorer": {"metavar": "FILE", "help": "A saved sentiment model, for --signed."},
     "aliases": {"metavar": "FILE", "help": "Further spellings: a table of code and spelling."},
-    "ignore": {"metavar": "FILE", "help": "Phrases that name no company, one on each line."},
+    "ignore": {"metavar": "FILE", "help": "Phrases that name no company, one a line."},
     "tags": {"metavar": "COLUMN", "help": "Use this column of codes in place of matching."},
     "columns": {
         "metavar": "NAME=HEADER", "multiple": True, "callback": _pairs,
         "help": "Unrecognised news headers, such as time=发布时间.",
     },
+    "dayfirst": {"default": None, "help": "How to read a date such as 01/02/2026."},
     "scheduler": {"metavar": "ADDRESS", "help": "Search the news on this Dask cluster."},
 }  # fmt: skip
 
@@ -63,15 +64,11 @@ def factor_input(command: Command) -> Command:
     @wraps(command)
     def run(news: tuple[str, ...], **options: Any) -> Any:
         given = {name: options.pop(name) for name in FACTOR_OPTIONS}
-        given = {
-            name: value
-            for name, value in given.items()
-            if value not in (None, ()) and value is not False
-        }
+        given = {name: value for name, value in given.items() if value not in (None, ())}
         return command(factor=_factor(list(news), **given), **options)
 
     for name, settings in reversed(FACTOR_OPTIONS.items()):
-        click.option(f"--{name}", **settings)(run)
+        click.option(f"--{name}" + "/--monthfirst" * (name == "dayfirst"), **settings)(run)
     return click.argument("news", nargs=-1)(run)
 
 

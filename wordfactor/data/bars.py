@@ -17,6 +17,9 @@ from wordfactor.market.rules import HALF_TICK, price_limit
 if TYPE_CHECKING:
     from wordfactor.data import Table
 
+# Rounding to a cent moves the limit of a 2 yuan stock by up to this share.
+_ROUNDING = 0.0025
+
 
 def load_bars(
     prices: Table,
@@ -46,6 +49,15 @@ def load_bars(
             f"The prices share no day with the factor: they run from {first:%Y-%m-%d} to "
             f"{last:%Y-%m-%d}, and it needs {wanted}. Give prices of the same period."
         )
+    for column in table.columns.intersection(["open", "close"]):
+        if (table[column].to_numpy() < 0).any():
+            wrong = table[(table[column] < 0) & (bars._columns >= 0) & (table["date"] >= days[0])]
+            if len(wrong):
+                raise InputError(
+                    f"{wrong['asset'].iloc[0]} has a negative {column} on "
+                    f"{wrong['date'].iloc[0]:%Y-%m-%d}. Prices adjusted by subtracting dividends "
+                    "(前复权) give wrong returns: export unadjusted ones, with their factors."
+                )
     return bars
 
 
@@ -67,6 +79,7 @@ class Bars:
         self.has_open = "open" in table and bool(table["open"].notna().any())
         self.entry_at: Literal["open", "close"] = "open" if self.has_open else "close"
         self._table, self._stocks = table, stocks
+        self._has_volume = "volume" in table and bool(table["volume"].any())
         self._columns = _positions(table["asset"], assets)
 
         dates = table["date"].to_numpy()
@@ -126,7 +139,7 @@ class Bars:
     def traded(self) -> np.ndarray:
         """Where there is a real bar, and not a placeholder with no volume."""
         priced = self.close > 0
-        return priced & (self.volume != 0) if "volume" in self._table else priced
+        return priced & (self.volume != 0) if self._has_volume else priced
 
     @property
     def entry(self) -> np.ndarray:
@@ -172,9 +185,23 @@ class Bars:
             np.copyto(derived, given, where=~np.isnan(given))
         return derived
 
+    def _rescaled(self, limit: np.ndarray, up: bool) -> np.ndarray:
+        """The days by which the prices have shown that they are adjusted ones.
+
+        A raw close never passes its limit. An adjusted one misses the computed limit by a hair,
+        as often above as below, which would let a locked stock be traded.
+        """
+        near, beyond = np.zeros((2, len(limit)))
+        for day, (closes, limits) in enumerate(zip(self.close, limit, strict=True)):
+            gaps = closes - limits
+            gaps = gaps[np.abs(gaps) < _ROUNDING * limits]
+            near[day], beyond[day] = len(gaps), ((gaps if up else -gaps) > HALF_TICK).sum()
+        return 10 * beyond.cumsum() > near.cumsum()
+
     def _limit(self, column: str) -> np.ndarray:
         up = column == "up_limit"
         limit = price_limit(self.assets, self.days, self.pre_close, self._stocks, up=up)
+        limit[self._rescaled(limit, up)] *= 1 - _ROUNDING if up else 1 + _ROUNDING
         if column in self._table:
             # Vendors write "no limit" as 99999.99 up, and 0 or 0.01 down.
             self._given_or(column, limit)

@@ -16,7 +16,7 @@ from wordfactor.data.sheets import Column, Sheet, Wanted
 from wordfactor.data.sources import Table, describe, expand
 from wordfactor.data.times import TimeParser, check_dayfirst, day_orders, looks_like_time, zone_of
 from wordfactor.errors import InputError
-from wordfactor.market.clock import Clock, _to_utc
+from wordfactor.market.clock import Clock, to_utc
 
 _TEXTS = ["title", "text", "source"]
 _TIME_OF_DAY = r"(?i)^\s*(\d\d?:\d\d|\d{1,6}$|1899-12-3\d )"
@@ -180,7 +180,7 @@ def _tags(values: pl.Series) -> pl.Series:
 
 def _in_one_zone(times: list[pl.Series], tz: str | None, source: Table) -> pl.Series:
     if tz:
-        times = [t if zone_of(t) else _to_utc(t, tz).dt.convert_time_zone(tz) for t in times]
+        times = [t if zone_of(t) else to_utc(t, tz).dt.convert_time_zone(tz) for t in times]
     zones = {zone_of(each) for each in times}
     if len(zones) > 1 and None in zones:
         raise InputError(

@@ -12,7 +12,7 @@ import polars as pl
 from wordfactor.data.cells import as_text, stripped
 from wordfactor.data.sheets import Column
 from wordfactor.errors import InputError
-from wordfactor.market.clock import _to_utc
+from wordfactor.market.clock import to_utc
 
 _NAIVE = pl.Datetime("us")
 _EARLIEST, _LATEST = datetime(1700, 1, 1), datetime(2200, 1, 1)
@@ -159,7 +159,7 @@ class TimeParser:
         if offsets.has_nulls():
             if self.tz is None:
                 column.refuse(wall.is_not_null() & offset.is_null(), MIXED_ZONES)
-            return moments.fill_null(_to_utc(wall, str(self.tz))).dt.convert_time_zone(str(self.tz))
+            return moments.fill_null(to_utc(wall, str(self.tz))).dt.convert_time_zone(str(self.tz))
         if len(offsets) == 1 and offsets[0] and offsets[0] % 60 == 0 and -720 <= offsets[0] <= 840:
             return moments.dt.convert_time_zone(f"Etc/GMT{-offsets[0] // 60:+}")
         return moments

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -48,12 +49,11 @@ class Matcher:
         literals = _literals(found, self._ids)
         self._literal_spelling = np.array([*literals.values()] + [-1] * len(self._shapes))
         self._n_literals = len(literals)
-        self._scanner = Scanner(
-            [text for text, _ in literals],
-            [caseless for _, caseless in literals],
-            [shape.pattern for shape in self._shapes],
-        )
-        self._judges = _judges(found, self._ids)
+        texts, caseless = [text for text, _ in literals], [fold for _, fold in literals]
+        with ThreadPoolExecutor(1) as pool:  # compiling frees the GIL
+            scanner = pool.submit(Scanner, texts, caseless, [s.pattern for s in self._shapes])
+            self._judges = _judges(found, self._ids)
+        self._scanner = scanner.result()
 
     def _index(self, found: list[Spelling]) -> None:
         """Number the distinct texts, and sort the dated entries by that number."""

@@ -20,12 +20,14 @@ class Scroll:
     """
 
     def __init__(self, articles: pl.DataFrame) -> None:
-        title, text = articles["title"], articles["text"]
-        size = title.str.len_bytes().to_numpy().astype(np.int64)
-        echo = _echoes(articles)
-        own_title = pl.when(pl.Series(echo < 0)).then(title).otherwise(pl.lit(""))
-        joined = pl.select(pl.concat_str(own_title, text, pl.lit(""), separator="\n"))
-        self.data, self.bounds = buffers(joined.to_series())
+        count, echo = len(articles), _echoes(articles)
+        size = articles["title"].str.len_bytes().to_numpy().astype(np.int64)
+        # Gathering moves only pointers, so the bytes are copied once.
+        pieces = pl.concat([articles["title"], articles["text"], pl.Series(["\n", ""])])
+        rows, line_break = np.arange(count, dtype=np.uint32), np.full(count, 2 * count, np.uint32)
+        order = [np.where(echo < 0, rows, line_break + 1), line_break, rows + count, line_break]
+        self.data, offsets = buffers(pieces.gather(np.column_stack(order).ravel()))
+        self.bounds = offsets[::4].copy()
         self.text_start = self.bounds[:-1] + np.where(echo < 0, size, 0) + 1
         self.title_start = np.where(echo < 0, self.bounds[:-1], self.text_start + echo)
         self.title_end = self.title_start + size

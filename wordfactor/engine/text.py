@@ -1,7 +1,8 @@
 """Text as Arrow buffers, and work on it in batches on all cores."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -51,10 +52,17 @@ def batch_slices(sizes: np.ndarray, limit: int = BATCH_BYTES) -> list[slice]:
     return list(map(slice, edges[:-1], edges[1:]))
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T], spare: int = 0) -> Iterator[R]:
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on all cores, in order. It pays where `work` releases the GIL, as Arrow code does.
 
-    `spare` adds threads, for work that spends part of its time waiting.
+    Items are taken only a little ahead of the results, so a stream is never held whole.
     """
-    with ThreadPoolExecutor(pl.thread_pool_size() + spare) as pool:
-        yield from pool.map(work, items)
+    threads = pl.thread_pool_size()
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

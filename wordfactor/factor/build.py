@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data import Table, news_parts
+from wordfactor.data import Table
 from wordfactor.engine.stories import find_repeats
 from wordfactor.errors import InputError
 from wordfactor.factor.mentions import Corpus, gather, plan_search
@@ -37,6 +37,7 @@ def news_factor(
     ignore: Phrases | None = None,
     tags: str | None = None,
     columns: Mapping[str, str] | None = None,
+    dayfirst: bool | None = None,
     executor: Executor | None = None,
     progress: bool = False,
 ) -> Factor:
@@ -58,7 +59,7 @@ def news_factor(
         aliases: Further spellings, as {code: [spellings]} or a two-column file.
         ignore: Phrases that name no company, as a list or a file with one on each line.
         tags: A column of the publisher's own codes, used in place of matching names.
-        columns: Unrecognised headers of the news, as for `read_news`.
+        columns, dayfirst: Unknown headers and date order of the news, as for `read_news`.
         executor: Where to search the news, such as a Dask cluster. By default, all cores.
         progress: Show a progress bar on a terminal.
     """
@@ -75,12 +76,8 @@ def news_factor(
     settings = Settings(
         window, method, count, cutoff, search.clock.calendar, search.clock.tz, bool(signed)
     )
-    corpus = gather(
-        news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone),
-        search,
-        executor,
-        progress,
-    )
+    parts = search.parts(news, columns=columns, tags=tags, dayfirst=dayfirst)
+    corpus = gather(parts, search, executor, progress)
     if corpus.mentions.is_empty():
         raise InputError(_nothing_found(search, len(corpus.articles), tags))
     return Factor(_record(corpus, search, count), settings)

@@ -1,6 +1,6 @@
 """One pass over the news, on this machine's cores or on a cluster, to the mentions in it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 from tqdm import tqdm
 
-from wordfactor.data import NewsPart, Table, news_parts, read_stocks
+from wordfactor.data import NewsPart, Table, read_stocks
 from wordfactor.engine.text import in_threads
 from wordfactor.errors import InputError
 from wordfactor.factor.search import Aliases, Found, Phrases, Search, read_aliases, read_phrases
@@ -34,6 +34,7 @@ def find_mentions(
     calendar: str | None = None,
     tz: str | None = None,
     columns: Mapping[str, str] | None = None,
+    dayfirst: bool | None = None,
     executor: Executor | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
@@ -43,12 +44,8 @@ def find_mentions(
     appears under its first label. The options are those of `news_factor`.
     """
     search = plan_search(stocks, aliases, ignore, calendar=calendar, tz=tz, tagged=tags is not None)
-    corpus = gather(
-        news_parts(news, columns=columns, tags=tags, tz=tz or search.clock.zone),
-        search,
-        executor,
-        progress,
-    )
+    parts = search.parts(news, columns=columns, tags=tags, dayfirst=dayfirst)
+    corpus = gather(parts, search, executor, progress)
     named = corpus.named.select("row", "stated")[corpus.mentions["named"]]
     return pd.DataFrame(
         {
@@ -73,6 +70,7 @@ def find_hits(
     calendar: str | None = None,
     tz: str | None = None,
     columns: Mapping[str, str] | None = None,
+    dayfirst: bool | None = None,
 ) -> pd.DataFrame:
     """Every hit in its context: article, time, asset, before, match, after, reason.
 
@@ -81,11 +79,8 @@ def find_hits(
     """
     search = plan_search(stocks, aliases, ignore, calendar=calendar, cutoff=cutoff, tz=tz)
     matcher, tables, seen = search.matcher, [], 0
-    for batch in (
-        batch
-        for part in news_parts(news, columns=columns, tz=tz or search.clock.zone)
-        for batch in part.batches()
-    ):
+    parts = search.parts(news, columns=columns, dayfirst=dayfirst)
+    for batch in (batch for part in parts for batch in part.batches()):
         batch = search.published(batch).with_row_index("article", seen)
         seen += len(batch)
         if date is not None:
@@ -100,6 +95,8 @@ def find_hits(
         tables.append(
             where[hits["row"]].hstack(hits["asset", "before", "match", "after", "reason"])
         )
+    if not tables:
+        raise InputError("The news holds no articles.")
     table = pl.concat(tables)
     return table.to_pandas().assign(article=_labels(news, table["article"]))
 
@@ -114,7 +111,11 @@ def plan_search(
     cutoff: str = "open",
     **extras: Any,
 ) -> Search:
-    listed = read_stocks(stocks)
+    try:
+        listed = read_stocks(stocks)
+    except InputError as error:
+        hint = " For the stock list, pass that to read_stocks." * ("columns=" in str(error))
+        raise InputError(f"Cannot read the stock list. {error}{hint}") from error
     clock = Clock(calendar or calendar_for(listed["asset"].tolist()), cutoff, tz)
     return Search(listed, clock, read_aliases(aliases, listed), read_phrases(ignore), **extras)
 
@@ -123,29 +124,25 @@ def gather(
     parts: list[NewsPart], search: Search, executor: Executor | None, progress: bool
 ) -> Corpus:
     """Search every part, join what was found, and drop articles delivered twice."""
-    found: list[Found] = []
-    total = sum(part.size for part in parts)
+    total = len(parts)
+    if executor is None and not search.tagged:
+        _ = search.matcher  # compiled once, before the threads ask for it
+    results: Iterable[list[Found]]
+    if executor is None and len(parts) < pl.thread_pool_size():
+        # A file that cannot be split, such as a gzip, is read in turn and searched on all cores.
+        stream = (batch for part in parts for batch in part.batches())
+        results, total = in_threads(lambda batch: [search.in_batch(batch)], stream), 0
+    else:
+        results = (in_threads if executor is None else executor.map)(search.in_part, parts)
     # disable=None keeps the bar out of logs and cron mail.
-    with tqdm(
-        desc="Reading news", total=total, unit="B", unit_scale=True, delay=0.5, leave=False,
+    results = tqdm(
+        results, "Reading news", total or None, unit="part", delay=0.5, leave=False,
         disable=None if progress else True,
-    ) as bar:  # fmt: skip
-        for part, batches in zip(parts, _search_parts(parts, search, executor), strict=True):
-            found += batches
-            bar.update(part.size)
+    )  # fmt: skip
+    found = [batch for batches in results for batch in batches]
     if not found:
         raise InputError("The news holds no articles.")
     return _without_repeats(_join(found))
-
-
-def _search_parts(
-    parts: list[NewsPart], search: Search, executor: Executor | None
-) -> Iterator[list[Found]]:
-    if executor is not None:
-        return executor.map(search.in_part, parts)
-    if not search.tagged:
-        _ = search.matcher  # compiled once, before the threads ask for it
-    return in_threads(search.in_part, parts, spare=1)
 
 
 def _join(found: list[Found]) -> Corpus:

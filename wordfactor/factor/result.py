@@ -75,9 +75,15 @@ class Factor:
             values = getattr(formulas, self.settings.method)(counts, baseline)
         if self.settings.signed:
             values *= self.tone.to_numpy()
-        for members in self._record.members:
-            values[~formulas.covered(members, self._days, self._assets)] = np.nan
+        if self.members is not None:
+            values[~self.members] = np.nan
         return self._grid(values)
+
+    @cached_property
+    def members(self) -> np.ndarray | None:
+        """Where each asset was in every index given to `within`, or None if there was none."""
+        covered = [formulas.covered(m, self._days, self._assets) for m in self._record.members]
+        return np.logical_and.reduce(covered) if covered else None
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
@@ -169,8 +175,10 @@ class Factor:
         """The articles behind one value, in order of time. Their `count` adds up to the day's."""
         code, day = normalize_code(asset), parse_day(date)
         if code not in self._assets:
+            named = self.stocks.loc[self.stocks["name"] == asset, "asset"]
             raise InputError(
-                f"{code} is not in the stock list. Give a code such as {self._assets[0]}."
+                f"{asset} is not a code in the stock list. "
+                f"Give one such as {[*named, self._assets[0]][0]}."
             )
         if day not in self._days:
             later = self._days[self._days > day]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data import NewsPart, delimited, read_table
+from wordfactor.data import NewsPart, Table, delimited, news_parts, read_table
 from wordfactor.engine.matcher import Matcher
 from wordfactor.engine.stories import fingerprints
 from wordfactor.engine.text import buffers, from_buffers
@@ -56,13 +56,17 @@ class Search:
     def matcher(self) -> Matcher:
         return _matcher(self)
 
+    def parts(self, news: Table, **reading: Any) -> list[NewsPart]:
+        return news_parts(news, tz=self.clock.tz or self.clock.zone, **reading)
+
     def published(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch.with_columns(stated="time", time=self.clock.published(batch["time"]))
 
     def in_part(self, part: NewsPart) -> list[Found]:
-        return [self.in_batch(self.published(batch)) for batch in part.batches() if len(batch)]
+        return [self.in_batch(batch) for batch in part.batches()]
 
     def in_batch(self, batch: pl.DataFrame) -> Found:
+        batch = self.published(batch)
         hits = self._tag_hits(batch) if self.tagged else self.matcher.hits(batch)
         rows, mentions = _count_hits(hits)
         articles = batch.select(
@@ -94,7 +98,7 @@ class Search:
         return hits.sort("row", "asset").with_columns(in_title=False, start=0, end=0)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _matcher(search: Search) -> Matcher:
     return Matcher(search.stocks, search.aliases, search.ignore, search.clock.zone)
 

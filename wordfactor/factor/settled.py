@@ -44,6 +44,11 @@ class Settled:
         return None if self.factor is None else self.factor.tone.iloc[:-1]
 
     @property
+    def members(self) -> np.ndarray | None:
+        members = None if self.factor is None else self.factor.members
+        return None if members is None else members[:-1]
+
+    @property
     def stocks(self) -> pd.DataFrame | None:
         return None if self.factor is None else self.factor.stocks
 
@@ -87,9 +92,10 @@ def _plain_values(table: object) -> pd.DataFrame:
         dated = table.index if table.index.dtype.kind == "M" else table.index.astype("str")
         days = pd.to_datetime(dated, format="ISO8601").tz_localize(None).as_unit("us")
         array = table.to_numpy(float, na_value=np.nan)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError):
         raise InputError(
-            f"{expected}, with dates as its index and numbers in it: {error}"
+            f"{expected} that holds numbers. This one's index starts with {table.index[0]}, and "
+            f"its columns with {table.columns[0]}. Pivot a long table first."
         ) from None
     if (days != days.normalize()).any():
         raise InputError(f"{expected}, but its index has times of day. Give dates, and cutoff=.")

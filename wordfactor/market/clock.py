@@ -110,7 +110,7 @@ class Clock:
         stated = getattr(times.dtype, "time_zone", None)
         own = stated or self.tz or self.zone
         stamps = times.dt.cast_time_unit("us")
-        instants = stamps.dt.convert_time_zone("UTC") if stated else _to_utc(stamps, own)
+        instants = stamps.dt.convert_time_zone("UTC") if stated else to_utc(stamps, own)
         # Every zone's midnight falls on a quarter hour, and few stamps do.
         round_ = np.flatnonzero(instants.to_physical().to_numpy() % 900_000_000 == 0)
         if not len(round_):
@@ -195,11 +195,11 @@ class Clock:
 
 def _end_of_bare_date(moments: pl.Series, zone: str) -> pl.Series:
     wall = moments.dt.convert_time_zone(zone).dt.replace_time_zone(None)
-    ends = _to_utc(wall.dt.offset_by("1d").dt.offset_by("-1us"), zone)
+    ends = to_utc(wall.dt.offset_by("1d").dt.offset_by("-1us"), zone)
     return ends.zip_with(wall.dt.time() == time(0), moments)
 
 
-def _to_utc(wall: pl.Series, zone: str) -> pl.Series:
+def to_utc(wall: pl.Series, zone: str) -> pl.Series:
     local = wall.dt.replace_time_zone(zone, ambiguous="latest", non_existent="null")
     if local.null_count() > wall.null_count():  # the hour that summer time skips
         later = wall.dt.offset_by("1h").dt.replace_time_zone(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.engine.chinese import model
-from wordfactor.engine.chinese.names import TAILS, is_ambiguous
+from wordfactor.engine.chinese.names import PLACES, TAILS, is_ambiguous
 from wordfactor.engine.chinese.words import pair_level, segment
 from wordfactor.engine.hits import Hits, Kind, Reason, matches
 from wordfactor.engine.scan import Scroll
@@ -16,16 +16,20 @@ from wordfactor.engine.scan import Scroll
 _LONGER = (
     r"^(业[^务绩内界主]|业$|间|家[^族电庭居装]|(工业|行业|产业|企业)?(协会|学会|商会|联合会|联盟)"
     r"|(科技|工业|理工)?(大学|学院)[^生]|(产业|高峰)?(论坛|峰会|博览会)|监督?管理?[局委]|保险监督|管理局"
-    r"|(行业|产业)?(指数|ETF))"
+    r"|(行业|产业)?(指数|ETF)|[和与及][^，。、]{2,4}(工业|行业)(协会|联合会))"
 )
 _SECTOR = (
     r"^((、[^、，。；\n]{2,9})*等)?(板块|概念|方向|领域|行业|赛道|题材|产业链)"
+    r"|^(市[^值场盈净占]|县|海关|警方|景区|时期|诺伊|发布[^，。]{0,6}[雨风温雪雾色]预警)"
     r"|^(报[^告道收名价表喜送批销废警复0-9 ]|日报|网[^络点上站银下友红购约])"
 )
+# After a place and a trade, as in 中国黄金, these speak of the whole trade.
+_ECONOMY = "^(储备|票房|企业|市场|产业|消费|需求|产量|[进出]口|事业|史|界|导航|技术|供应)"
 # Log-odds against a short form, and for a name whose code or full name is in the same article.
 _SHORT_DOUBT, _VOUCHED = 1.5, 4
 _HEADLINED = 2
 _WORD_LEVEL = 10
+_NUMERALS = [ord(numeral) for numeral in "百千万亿"]
 _ANOTHER_FIRM = f"^({'|'.join(sorted(TAILS - {'公司', '集团', '股份'}))})"
 
 _BROKER = re.compile("(证券|期货|建投|海通|君安|宏源|中金公司|中国银河|第一创业|国联民生|太平洋)$")
@@ -68,7 +72,8 @@ class ChineseJudge:
 
     def __init__(self, names: Mapping[int, str], short: set[int], size: int) -> None:
         """`names` are the spellings to judge, by their numbers, which are below `size`."""
-        self._ambiguous, self._short, self._broker, self._wire = np.zeros((4, size), bool)
+        self._ambiguous, self._short, self._regional = np.zeros((3, size), bool)
+        self._broker, self._wire = np.zeros((2, size), bool)
         self._model = model.load_model()
         self._units, self._prior = np.zeros((model.NAME_PLACES, size), np.uint32), np.zeros(size)
         doubtful = {}
@@ -81,6 +86,7 @@ class ChineseJudge:
             )
             if number in short or self._ambiguous[number]:
                 doubtful[number] = name, parts
+                self._regional[number] = name[:2] in PLACES
         if doubtful:
             numbers, (texts, splits) = (
                 list(doubtful),
@@ -107,6 +113,7 @@ class ChineseJudge:
             open_, after = own[rows], after.gather(rows)
             short = open_.kind == Kind.SHORT
             longer[rows] |= matches(after, _SECTOR) | (short & matches(after, _ANOTHER_FIRM))
+            longer[rows] |= self._regional[open_.spelling] & matches(after, _ECONOMY)
             before = open_.before(scroll, model.CONTEXT_BYTES)
             units = self._units[:, open_.spelling]
             around = model.surroundings(before, after)
@@ -115,7 +122,8 @@ class ChineseJudge:
             across = np.maximum(
                 pair_level(around[0, 0], units[0] >> 16), pair_level(units[2], around[1, 0])
             )
-            longer[rows] |= (open_.end - open_.start == 6) & (across >= _WORD_LEVEL)
+            amount = (around[0, 0] == ord("0")) & np.isin(units[0] >> 16, _NUMERALS)
+            longer[rows] |= (open_.end - open_.start == 6) & ((across >= _WORD_LEVEL) | amount)
             found = np.where(longer[rows], np.minimum(found, -3), found - short * _SHORT_DOUBT)
             # 白云机场：… is how wires headline a company's own news.
             found += _HEADLINED * (

@@ -24,7 +24,7 @@ TAILS = frozenset(
     建工 银行 证券 保险 人寿 期货 基金 信托 资本 投资 金融 金控 资管 航空 水泥 钢铁
     玻璃 激光 光学 创新 时代 易购 智家 威视 快递 酒店 旅游 资源 黄金""".split()
 )
-_PLACES = frozenset(
+PLACES = frozenset(
     """中国 北京 上海 天津 重庆 河北 山西 辽宁 吉林 江苏 浙江 安徽 福建 江西 山东 河南
     湖北 湖南 广东 海南 四川 贵州 云南 陕西 甘肃 青海 广西 西藏 宁夏 新疆 深圳 广州
     南京 杭州 宁波 厦门 青岛 大连 武汉 成都 西安 苏州 无锡 合肥 洛阳 泸州 涪陵 东阿
@@ -43,7 +43,7 @@ def company(name: str) -> str:
 
 def is_ambiguous(name: str, parts: list[Word]) -> bool:
     """Whether a name, split into `parts`, could be ordinary text: a word or a likely phrase."""
-    if len(name) <= 2 or len(parts) == 1 or name[:2] in _PLACES:
+    if len(name) <= 2 or len(parts) == 1 or name[:2] in PLACES:
         return not name.endswith("股份")
     rarest = min(part.frequency for part in parts)
     if name[-2:] in TAILS:  # 智慧能源 is a phrase, and 蓝海能源 a brand
@@ -61,13 +61,13 @@ def short_form(company: str) -> str:
     """茅台 for 贵州茅台 and 格力 for 格力电器, or "" where the name has no such part."""
     if len(company) < 4:
         return ""
-    if company[:2] in _PLACES:
+    if company[:2] in PLACES:
         return "" if company[-2:] in TAILS or company.endswith("业") else company[2:]
     return company[:-2] if company[-2:] in TAILS else ""
 
 
 def _legal_forms(legal: str, company: str) -> list[str]:
-    """The legal name, and the listed name with the trade that follows it there: 老百姓大药房连锁."""
+    """The legal name, and the listed one with the trade that follows it: 老百姓大药房连锁."""
     _, found, trade = _LEGAL.sub("", legal).partition(company)
     telling = found and len(re.sub("集团|控股|[()（）]", "", trade)) >= 3
     return [legal] * bool(legal) + [company + trade] * bool(telling)

@@ -22,6 +22,7 @@ _VERBS = (
     "|boosts|slashes|confirms|denies|rejects|jumps|soars|surges|rises|rose|falls|fell|slides|drops"
     "|tumbles|plunges|gains|to (buy|sell|cut|close|open|acquire|pay|spin|invest|launch|raise|lay)"
 )
+_ANY_VERB = r"^ [a-z]+(s|ed) "
 _LEGAL_FORM = rf"^,? (& )?(?:(?i:{LEGAL})\b)"
 _LEGAL_CAPITAL = r"^,? (& )?([A-Z]|plc)"
 _STRONG_CUE = rf"(?i)^(['’]s?)? ({_BUSINESS})\b"
@@ -40,8 +41,10 @@ _SMALL_WORD_BEFORE = (
     r"|is|will|did|does|can|should|that|both|like|unlike|buy|sell|rival|retailer|[a-z]+day) $"
 )
 _CAPITAL_AFTER = r"^( &| of)?[ -][A-Z]"
+# What makes one word a surname, or makes 3M an amount.
 _PERSON_BEFORE = (
-    r"((?i:(report|edit|writ)ing by) [^)\n]*|\b(Mrs?|Ms|Dr|Sen|Rep|Gov|Gen)\.? |[a-z] [A-Z]\. )$"
+    r"((?i:(report|edit|writ)ing by) [^)\n]*|\b(Mrs?|Ms|Dr|Sen|Rep|Gov|Gen)\.? |[a-z] [A-Z]\. "
+    r"|[$£€]|[0-9][.,])$"
 )
 _LANDMARK = (
     r"(?i)^ (river|street|county|valley|university|college|city|island|basin|rain ?forest)\b"
@@ -167,7 +170,8 @@ class EnglishJudge:
             [
                 vouched & (cue | (capital & ~noun)),
                 vouched,
-                vouched | (cue & ~noun & ~person),
+                vouched
+                | ((cue | capital | (opening & matches(after, _ANY_VERB))) & ~noun & ~person),
                 vouched & ~noun,
                 (cue & ~noun) | (capital & ~noun) | (vouched & (capital | ~noun)),
             ],

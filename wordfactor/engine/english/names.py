@@ -41,8 +41,11 @@ def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str
         len(asset) > 1
         and " " in company
         and "".join(w[:1] for w in words).upper().startswith(asset)
-    ):
+    ) or (len(asset) > 3 and asset.isalpha() and sense(asset) == Sense.NOTHING):
         yield asset, Kind.SHORT
+    partners = re.fullmatch(r"([A-Z])\w+ & ([A-Z])\w+", company)
+    if partners and (asset[0], asset[-1]) == partners.groups():  # P&G, J&J
+        yield "&".join(partners.groups()), Kind.SHORT
 
 
 def _leads(company: str) -> list[str]:
