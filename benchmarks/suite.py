@@ -1,0 +1,91 @@
+"""Measure one case of `python -m benchmarks`. This module loads no heavy library until asked."""
+
+import os
+import resource
+import shlex
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+
+from benchmarks.common import timed
+
+# Articles and assets of the small input, a tenth of the large one, and the large one.
+SIZES = {
+    "Chinese": [(1000, 20), (30_000, 550), (300_000, 5500)],
+    "English": [(1000, 20), (5000, 50), (50_000, 500)],
+}
+SIZE_NAMES = ["small", "tenth", "large"]
+# A baseline moves on to the next size only if it should take less than this.
+BASELINE_SECONDS = 4
+_PROGRAMS = {"wordfactor": [sys.executable, "-m", "wordfactor"], "python": [sys.executable]}
+
+
+def prepare(inputs, language):
+    from benchmarks.suite_inputs import write_inputs
+
+    partly = inputs / f"{language}.partial"
+    for name, size in zip(SIZE_NAMES, SIZES[language], strict=True):
+        write_inputs(partly / name, language, *size)
+    partly.rename(inputs / language)
+
+
+def measure(case, inputs, language):
+    """The cells of a case's row. Sizes run from small to large, so each sets the peak in turn."""
+    command = _is_command(case.code)
+    sizes = case.sizes or (["small", "large"] if command else SIZE_NAMES)
+    seconds, peaks, repeat = {}, {}, 5 if command and case.baseline else 1
+    with tempfile.TemporaryDirectory() as tempfile.tempdir:
+        for size in sizes:
+            os.chdir(inputs / language / size)
+            seconds[size] = _seconds(case.code, language, size, repeat)
+            peaks[size] = _peak(resource.RUSAGE_CHILDREN if command else resource.RUSAGE_SELF)
+        ratios, ratio = [], 0
+        for size in sizes if case.baseline else []:
+            if ratio * seconds[size] > BASELINE_SECONDS:
+                break
+            os.chdir(inputs / language / size)
+            with warnings.catch_warnings(action="ignore"):
+                theirs = _seconds(case.baseline, language, size, repeat)
+            ratio = theirs / seconds[size]
+            ratios.append(f"{size} {ratio:.{2 if ratio < 1 else 1}f}x")
+    growth = [f"{of['large'] / of['tenth']:.1f}x" for of in (seconds, peaks) if "tenth" in of]
+    against = f"{case.against}: {', '.join(ratios)}" if ratios else ""
+    peak = f"{max(peaks.values()):.2f}"
+    return [seconds["small"], seconds.get("large", ""), peak, ", ".join(growth), against]
+
+
+def _is_command(code):
+    return code.split()[0] in _PROGRAMS
+
+
+def _seconds(code, language, size, repeat):
+    """A command is timed cold. A call is timed with its inputs loaded and its imports paid."""
+    if _is_command(code):
+        if " fetch " in code:
+            from benchmarks.suite_inputs import Inputs
+
+            Inputs(language).tushare()
+        return timed(partial(_run, code), repeat)[0]
+    from benchmarks.suite_inputs import Inputs
+
+    compiled = compile(code, code, "eval")
+    call = partial(eval, compiled, Inputs(language).named(compiled.co_names))
+    first = timed(call, 1)[0]
+    if first < 0.2:
+        return min(first, timed(call, 2)[0])
+    return timed(call, 1)[0] if size == "small" else first
+
+
+def _run(code):
+    asset, date, query = Path("asked.txt").read_text("utf-8").splitlines()
+    known = {"ASSET": asset, "DATE": date, "QUERY": query}
+    program, *words = (known.get(word, word) for word in shlex.split(code))
+    words = [word.replace("OUT", f"{tempfile.mkdtemp()}/out") for word in words]
+    subprocess.run([*_PROGRAMS[program], *words], check=True, capture_output=True, text=True)
+
+
+def _peak(who):
+    return resource.getrusage(who).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -1,0 +1,110 @@
+"""What `python -m benchmarks` times: commands, and expressions over `suite_inputs.Inputs`."""
+
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    code: str
+    against: str = ""  # what to call the baseline
+    baseline: str = ""
+    languages: tuple[str, ...] = ("Chinese", "English")
+    sizes: tuple[str, ...] = ()  # by default all that apply
+
+
+def once(*arguments, **options):
+    """A case in which the language plays no part, or which exists for A-shares alone."""
+    return Case(*arguments, **options, languages=("Chinese",))
+
+
+PANDAS = "`import pandas`", 'python -c "import pandas"'
+FLOOR = "the three imports", 'python -c "import pandas, pyarrow.parquet, exchange_calendars"'
+POLARS = "polars", "by_polars(polars_news, names)"
+SMALL = ("small",)
+NEWS, SAVED = "news.parquet --stocks stocks.csv", "--factor factor.parquet"
+DAYS = "--start 20240304 --end 20240308"
+
+CASES = {
+    "start-up": [
+        once('python -c "import wordfactor"', *PANDAS, sizes=SMALL),
+        once("wordfactor --help", *PANDAS, sizes=SMALL),
+        Case(f"wordfactor factor {NEWS} --out OUT.parquet", *FLOOR, sizes=SMALL),
+    ],
+    "reading": [
+        Case("read_news('news.parquet')", "pandas", "pd.read_parquet('news.parquet')"),
+        Case("read_news('news.csv')", "pandas", "pd.read_csv('news.csv', parse_dates=['time'])"),
+        Case("read_stocks('stocks.csv')", "pandas", "pd.read_csv('stocks.csv')"),
+        Case("read_prices('prices.parquet')", "pandas", "pd.read_parquet('prices.parquet')"),
+        once("simulate(len(stocks), 500)"),
+    ],
+    "fetching": [
+        once("fetch_news(out(), **tushare)"),
+        once("fetch_prices(out(), **tushare)"),
+        once("fetch_stocks(out(), **tushare)"),
+        once("fetch_members(out(), **tushare)"),
+    ],
+    "factor": [
+        Case("news_factor(news, stocks).ranks", *POLARS),
+        Case("news_factor(news, stocks, count='stories', signed=True).ranks"),
+        Case("find_mentions(news, stocks)"),
+        Case("find_hits(news, stocks)"),
+        Case("load_factor('factor.parquet').values"),
+        Case("factor.save(out('.parquet'))"),
+        Case("factor.rescore(window=60, method='surprise').ranks"),
+        Case("factor.within(members).ranks"),
+        Case("factor.to_series(), factor.to_frame()"),
+        Case("factor.latest(date)"),
+        Case("factor.explain(asset, date), factor.keywords(asset, date)"),
+        Case("factor.headlines(pairs['date'], pairs['asset'])"),
+    ],
+    "research": [
+        Case("tear_sheet(factor, prices).summary", "alphalens", "alphalens_statistics(*dense)"),
+        Case("tear_sheet(factor, prices).save(out('.html'))"),
+        Case("to_alphalens(factor, prices)", "alphalens", "alphalens_clean(*dense)"),
+        Case("backtest(factor, prices).stats", "Backtrader", "plain_backtest(values, prices)"),
+    ],
+    "topics": [
+        Case("Tfidf().fit_transform(texts)", "scikit-learn", "vectorizer.fit_transform(texts)"),
+        Case("keywords(texts)"),
+        Case("similar(texts, query)"),
+        Case("similarity(texts, query)"),
+        Case("trending(month)", "scikit-learn", "textbook_trending(month, '2023-01-31')"),
+        Case("term_history(month, query)"),
+        Case("asset_keywords(news, stocks, asset, date)"),
+        Case("term_graph(news, date, min_count=1)"),
+    ],
+    "sentiment": [
+        Case("tone(headlines)", "SVM", "fitted_svm.predict(headlines)"),
+        Case("SentimentClassifier().fit(*labelled)", "SVM", "svm.fit(*labelled)"),
+        Case("classifier.predict(headlines)", "SVM", "fitted_svm.predict(headlines)"),
+    ],
+    "shapes": [
+        Case("news_factor(long_news, stocks).ranks"),
+        Case("keywords(long_news['text'])"),
+        Case("tone(long_news['text'])"),
+        Case("news_factor(news, stocks.head(1)).ranks"),
+        Case("news_factor(news, names_20000).ranks"),
+        Case("trending(news, date, stocks=names_20000)"),
+        Case("news_factor('tiny_files', stocks).ranks"),
+        Case("trending('tiny_files')"),
+        Case("news_factor(object_news, stocks).ranks"),
+    ],
+    "commands": [
+        once("wordfactor demo --out OUT", sizes=SMALL),
+        Case("wordfactor factor news.csv --stocks stocks.csv --out OUT.parquet"),
+        Case(f"wordfactor signal {SAVED} --as-of DATE"),
+        Case(f"wordfactor explain {NEWS} --asset ASSET --date DATE"),
+        Case(f"wordfactor tearsheet {SAVED} --prices prices.parquet --out OUT.html"),
+        Case(f"wordfactor backtest {SAVED} --prices prices.parquet --out OUT.html"),
+        Case("wordfactor keywords news.parquet --format csv"),
+        Case("wordfactor similar news.parquet --query QUERY"),
+        Case("wordfactor trends news.parquet --date DATE"),
+        Case("wordfactor graph news.parquet --date DATE --min-count 1 --out OUT.html"),
+        Case("wordfactor sentiment train labelled.csv --out OUT.npz"),
+        Case("wordfactor sentiment evaluate labelled.csv"),
+        Case("wordfactor sentiment score news.parquet --out OUT.parquet"),
+        *(
+            once(f"wordfactor fetch {table} {DAYS} --out OUT")
+            for table in ("news", "prices", "stocks", "members")
+        ),
+    ],
+}
