@@ -94,6 +94,7 @@ def test_every_row_is_accounted_for(world):
     world.close.iloc[10:12, 3] = np.nan
     world.volume.iloc[15, 3] = 0
     world.close.iloc[50] = np.nan
+    world.open.iloc[30:34, 5] = np.nan
     limit = world.open * 2
     limit.iloc[20, 4] = world.open.iloc[20, 4]
     prices = world.prices(up_limit=limit)
@@ -106,12 +107,24 @@ def test_every_row_is_accounted_for(world):
         "day has no prices": 29,
         "not listed": 3 + 2,
         "suspended": 3,
+        "no opening price": 4,
         "limit-up at entry": 1,
         "prices end too soon": 5 * 29 - 2,
     }
     assert (account.sum() == factor.size).all()
     data = wf.to_alphalens(factor, prices, (1, 5), cutoff="open")
     assert account.loc["kept"].to_dict() == data[["1D", "5D"]].count().to_dict()
+
+
+def test_a_plain_table_gets_st_limits_from_the_stock_list():
+    days, codes = pd.bdate_range("2024-03-04", periods=4), ["600000.SH", "600001.SH"]
+    index = pd.MultiIndex.from_product([days, codes], names=["date", "asset"])
+    quotes = np.repeat([10, 10.5, 10.5, 10.5], 2)
+    prices = pd.DataFrame({"open": quotes, "close": quotes}, index).reset_index()
+    stocks = pd.DataFrame({"asset": codes, "name": ["*ST甲乙", "丙丁股份"], "start": "2020-01-02"})
+    factor, options = pd.DataFrame(1.0, days, codes), {"cutoff": "open", "stocks": stocks}
+    assert wf.to_alphalens(factor, prices, 1, **options).loc[days[1]].index.tolist() == codes[1:]
+    assert wf.tear_sheet(factor, prices, 1, **options).account.at["limit-up at entry", "1D"] == 1
 
 
 def test_missing_factor_days_do_not_shorten_a_lag(world):

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import wordfactor as wf
-from wordfactor.trading import SpikeStrategy
+from wordfactor.trading import NewsStrategy, SpikeStrategy
 
 A, B, C = "600000.SH", "600001.SH", "600002.SH"
+DAYS = pd.date_range("2024-03-04", periods=3)
 
 
 @pytest.fixture
@@ -240,9 +241,37 @@ def test_statistics(desk, trade):
 def test_each_kind_of_benchmark(desk, trade):
     index = desk.prices("SPY", [100, 110, 99])
     levels = index.set_index("date")["close"]
-    for benchmark in ["SPY", index, levels, levels.pct_change().tz_localize("UTC")]:
+    returns, by_date = levels.pct_change().tz_localize("UTC"), levels.set_axis(levels.index.date)
+    for benchmark in ["SPY", index, index[["date", "close"]], levels, by_date, returns]:
         _, _, result = trade([desk.prices("KO", [10] * 3), index], {"KO": {}}, benchmark=benchmark)
         assert result.benchmark.tolist() == pytest.approx([0, 0.1, -0.1])
+
+
+def test_within_an_index_the_benchmark_is_each_days_members(desk):
+    news = pd.DataFrame({"time": desk.days[:6] + pd.Timedelta(hours=8), "text": "$KO is up"})
+    factor = wf.news_factor(news, ["KO", "PG"], window=1)
+    members = pd.DataFrame({"date": desk.days[[0, 3]], "asset": ["KO", "PG"]})
+    prices = pd.concat([desk.prices("KO", [8, 10, 11, 22, 11]), desk.prices("PG", [9, 9, 5, 4, 5])])
+    benchmark = wf.backtest(factor.within(members), prices).benchmark
+    assert benchmark.tolist() == pytest.approx([0.25, 0.1, -0.2, 0.25])
+    assert benchmark.name == "equal-weighted index members"
+
+
+def test_a_few_days_support_no_claim(desk, trade):
+    prices = [desk.prices(A, [10, 10, 10.5, 11, 11.5]), desk.prices(B, [10, 9.5, 9, 8.5, 8])]
+    _, _, result = trade(prices, {A: {1: 3}, B: {}}, hold=9)
+    assert "too few days" in result.findings[1]
+
+
+@pytest.mark.parametrize("code", [A, "600000", "sh.600000"])
+def test_a_strategy_may_spell_a_code_in_any_way(desk, code):
+    class Buy(NewsStrategy):
+        def before_open(self):
+            if self.today == desk.days[1].date():
+                self.enter(code, 1000)
+
+    result = wf.backtest(desk.factor(3, {A: {}}), desk.prices(A, [10] * 3), strategy=Buy)
+    assert desk.rows(result.trades) == [(1, A, "buy", 100, 10, 5.01)]
 
 
 def test_only_the_days_that_the_factor_covers_count(desk):
@@ -279,7 +308,9 @@ def test_a_subclass_with_its_own_parameter(desk, trade):
         ({"volume_cap": 0}, "volume_cap must be a number"),
         ({"treshold": 3}, "no parameter 'treshold'. It has: threshold"),
         ({"strategy": object}, "subclass of SpikeStrategy"),
-        ({"benchmark": "SPY"}, "'SPY' has prices of 0 assets"),
+        ({"benchmark": "SPY"}, "'SPY' is neither a file nor a code"),
+        ({"benchmark": pd.Series([0.6, -0.3, 0.9], DAYS)}, "look like percentages"),
+        ({"benchmark": pd.Series(100, DAYS.repeat(2))}, "2024-03-04 twice"),
         ({"benchmark": pd.Series(0.01, pd.date_range("2020", periods=9))}, "covers those days"),
     ],
 )

@@ -280,3 +280,23 @@ def test_optstrategy_on_several_processes_and_plot(tmp_path):
     environment = os.environ | {"MPLBACKEND": "Agg"}
     subprocess.run([sys.executable, "script.py"], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "plot.png").stat().st_size > 10_000
+
+
+def test_one_stocks_table_needs_no_column_of_codes(desk):
+    prices = desk.prices("KO", [10, 11, 12]).set_index("date").drop(columns="asset")
+    for feed in (NewsFeed(prices=prices, asset="KO"), *news_feeds(prices, assets="KO")):
+        broker = desk.run([feed], {0: lambda strategy: strategy.buy(size=1)})
+        assert desk.rows(broker.trades) == [(1, "KO", "buy", 1, 11, 0)]
+
+
+def test_a_strategy_says_what_its_feeds_lack(desk):
+    class Stray(SpikeStrategy):
+        def before_open(self):
+            self.enter("PG", 100)
+
+    for strategy, message in [(SpikeStrategy, "needs a factor"), (Stray, "no NewsFeed for PG")]:
+        cerebro = bt.Cerebro()
+        cerebro.adddata(NewsFeed(prices=desk.prices("KO", [10] * 3), asset="KO"))
+        cerebro.addstrategy(strategy)
+        with pytest.raises(wf.InputError, match=message):
+            cerebro.run()

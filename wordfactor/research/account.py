@@ -19,7 +19,8 @@ def account(sample: Sample) -> pd.DataFrame:
         "asset has no prices": ~bars.traded.any(axis=0),
         "day has no prices": ~take_rows(bars.traded, entries).any(axis=1, keepdims=True),
         "not listed": ~take_rows(listed, entries),
-        "suspended": ~take_rows(bars.traded & (bars.entry > 0), entries),
+        "suspended": ~take_rows(bars.traded, entries),
+        "no opening price": ~take_rows(bars.entry > 0, entries),
         "limit-up at entry": ~take_rows(bars.can_buy, entries),
     }
     counts = {"provisional day": 0 if sample.factor is None else len(sample.assets)}

@@ -31,7 +31,7 @@ class Groups(NamedTuple):
 
 def read_groups(groupby: Any, sample: Sample) -> Groups | None:
     """The user's groups, or else the stock list's industries, or None."""
-    kind, stocks = "group", sample.settled.stocks
+    kind, stocks = "group", sample.stocks
     if groupby is None:
         if stocks is None:
             return None

@@ -24,6 +24,7 @@ def to_alphalens(
     *,
     buckets: int = 5,
     groupby: Any = None,
+    stocks: Table | None = None,
     cutoff: str | None = None,
     calendar: str | None = None,
 ) -> pd.DataFrame:
@@ -35,8 +36,9 @@ def to_alphalens(
     the prices is NaN and costs the others nothing. The options are those of `tear_sheet`.
     """
     sample = Sample(
-        factor, prices, periods=periods, buckets=buckets, cutoff=cutoff, calendar=calendar
-    )
+        factor, prices, periods=periods, buckets=buckets,
+        stocks=stocks, cutoff=cutoff, calendar=calendar,
+    )  # fmt: skip
     kept = sample.kept
     periods_by_label = zip(sample.labels, sample.periods, strict=True)
     columns: dict[str, Any] = {label: sample.returns(p)[kept] for label, p in periods_by_label}
@@ -55,7 +57,7 @@ def to_alphalens(
         verify_integrity=False,
     )
     table = pd.DataFrame(columns, index, copy=False)
-    table.attrs["simulated"] = sample.settled.simulated or sample.bars.simulated
+    table.attrs["simulated"] = sample.simulated
     return table
 
 

@@ -179,7 +179,7 @@ def _comparison(sheet: TearSheet) -> str:
 def _gaps(sheet: TearSheet) -> str:
     rows = sheet.account.iloc[:, 0]
     valued = rows["asset has no prices":].sum()
-    share = rows[["asset has no prices", "day has no prices"]].sum() / valued
+    share = rows[["asset has no prices", "day has no prices", "no opening price"]].sum() / valued
     if share < _NOTABLE_GAP:
         return ""
     return f"The prices do not cover {share:.0%} of the factor's values, so those go untested."

@@ -19,7 +19,7 @@ _BIGGEST = 15
 
 def biggest_spikes(sample: Sample) -> pd.DataFrame:
     """The largest values, and what followed. Returns are NaN where the entry could not be had."""
-    factor, settled = sample.factor, sample.settled
+    factor = sample.factor
     sizes = sample.strength
     priced = sample.bars.traded.any(axis=0) & sample.kept.any(axis=1)[:, None]
     eligible = np.isfinite(sizes) & priced
@@ -31,8 +31,8 @@ def biggest_spikes(sample: Sample) -> pd.DataFrame:
         cells, sizes = cells[large], sizes[large]
     day, asset = np.divmod(cells[np.argsort(-sizes, kind="stable")[:_BIGGEST]], len(sample.assets))
     table = pd.DataFrame({"date": sample.days[day], "asset": sample.assets[asset]})
-    if settled.stocks is not None:
-        table["name"] = [_name(settled.stocks, *pair) for pair in table.itertuples(index=False)]
+    if sample.stocks is not None:
+        table["name"] = [_name(sample.stocks, *pair) for pair in table.itertuples(index=False)]
     table["value"] = sample.values[day, asset]
     if factor is not None:
         for name, grid in {"count": factor.counts, "baseline": factor.baseline}.items():

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from wordfactor.data import Table, read_stocks
 from wordfactor.data.bars import carry, load_bars
 from wordfactor.engine.baseline import trailing_mean
 from wordfactor.errors import InputError, check_count
@@ -16,9 +17,6 @@ from wordfactor.factor import settle
 from wordfactor.research.buckets import assign_buckets
 from wordfactor.research.grids import by_blocks, take_rows
 from wordfactor.research.ranks import Ranked
-
-if TYPE_CHECKING:
-    from wordfactor.data import Table
 
 _VOLUME_WINDOW = 20
 _MOST_BUCKETS, _MOST_PERIODS, _LONGEST_PERIOD = 100, 60, 10_000
@@ -38,6 +36,7 @@ class Sample:
         *,
         periods: int | Iterable[int],
         buckets: int,
+        stocks: Table | None,
         cutoff: str | None,
         calendar: str | None,
     ) -> None:
@@ -52,7 +51,9 @@ class Sample:
         if self.days.empty:
             raise InputError("The factor has only its provisional day. Give more news.")
         self.values = self.grid(settled.values)
-        self.bars = load_bars(prices, None, self.assets, clock=self.clock, stocks=settled.stocks)
+        self.stocks = settled.stocks if stocks is None else read_stocks(stocks)
+        self.bars = load_bars(prices, None, self.assets, clock=self.clock, stocks=self.stocks)
+        self.simulated = settled.simulated or self.bars.simulated
         self.entry_rows = self.rows_of_first(self.bars.entry_at)
         # The prices end with the last trade in any of these assets, whatever else the table holds.
         self.end = int(np.flatnonzero(self.bars.traded.any(axis=1)).max(initial=-1)) + 1

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from wordfactor.errors import InputError, check_choice, check_count
+from wordfactor.errors import check_choice, check_count, check_number
 from wordfactor.factor.record import METHODS
 from wordfactor.files import PathLike
 from wordfactor.research import attention, news, performance
@@ -42,6 +41,7 @@ def tear_sheet(
     threshold: float | None = None,
     windows: Sequence[int] = (30, 60, 250),
     methods: Sequence[str] = METHODS,
+    stocks: Table | None = None,
     cutoff: str | None = None,
     calendar: str | None = None,
 ) -> TearSheet:
@@ -52,18 +52,20 @@ def tear_sheet(
     trading days. `groupby` labels assets and defaults to the stock list's industries; `controls`
     names further tables to take out of the IC, as in `{"size": market_caps}`. A spike is a value
     of at least `threshold`: by default 3, or the top bucket of a plain table. `windows` and
-    `methods` are the other settings to compare.
+    `methods` are the other settings to compare. `stocks` gives a plain table its listing dates,
+    dated ST names and industries.
     """
-    if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(threshold)):
-        raise InputError(f"threshold must be a number; got {threshold!r}.")
+    if threshold is not None:
+        check_number("threshold", threshold)
     windows, methods = np.atleast_1d(windows).tolist(), np.atleast_1d(methods).tolist()
     for window in windows:
         check_count("Each of windows", window)
     for method in methods:
         check_choice("Each of methods", method, METHODS)
     sample = Sample(
-        factor, prices, periods=periods, buckets=buckets, cutoff=cutoff, calendar=calendar
-    )
+        factor, prices, periods=periods, buckets=buckets,
+        stocks=stocks, cutoff=cutoff, calendar=calendar,
+    )  # fmt: skip
     return TearSheet(sample, groupby, controls, threshold, windows, methods)
 
 
@@ -89,7 +91,7 @@ class TearSheet:
         self.threshold = (
             _THRESHOLD if threshold is None and sample.factor is not None else threshold
         )
-        self.simulated = sample.settled.simulated or sample.bars.simulated
+        self.simulated = sample.simulated
 
     @cached_property
     def ic(self) -> pd.DataFrame:

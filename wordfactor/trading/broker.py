@@ -10,11 +10,10 @@ from typing import Any
 import backtrader as bt
 
 from wordfactor.data import Table, read_stocks
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, check_number
 from wordfactor.market import is_a_share
 from wordfactor.market.rules import HALF_TICK, commission_on, levies_on, round_to_lot
 from wordfactor.trading.account import Account
-from wordfactor.trading.checks import check_number
 from wordfactor.trading.ledger import Skip
 from wordfactor.trading.quotes import Listing, Quote
 

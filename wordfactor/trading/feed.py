@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.errors import InputError
 from wordfactor.market import normalize_code
 from wordfactor.trading.arrays import ArrayFeed
 from wordfactor.trading.signals import LINES, MARGIN, Signal
@@ -54,6 +53,7 @@ class NewsFeed(ArrayFeed):
         self.first_day = universe.first_bars[self.asset]
         self.last_day = date.fromordinal(int(universe.ordinals[-1]))
         self.delisted = universe.delistings.get(self.asset)
+        self.has_factor = universe.signals is not None
         self._signals = universe.signals and universe.signals.only(universe.columns[self.asset])
 
     def signals(self, day: date, least: float) -> Iterator[Signal]:
@@ -99,6 +99,7 @@ class MarketFeed(ArrayFeed):
         if not isinstance(prices, Universe):
             prices = Universe(prices, factor, stocks=stocks, cutoff=cutoff, calendar=calendar)
         self.universe, self.clock = prices, prices.clock
+        self.has_factor = prices.signals is not None
         days = prices.bars.days
         # A bar before the first price lets orders in for the first open.
         eve = self.clock.trading_days(days[0] - MARGIN, days[0] - pd.Timedelta(days=1))[-1]
@@ -113,8 +114,7 @@ class MarketFeed(ArrayFeed):
         self._feeds: dict[str, NewsFeed] = {}
 
     def signals(self, day: date, least: float) -> Iterator[Signal]:
-        if self.universe.signals is None:
-            raise InputError("This feed has no factor. Make it with MarketFeed(factor=...).")
+        assert self.universe.signals is not None
         # An asset with no bar so far takes no slot, whether or not it has bars later.
         first_bars = self.universe.first_bars
         for signal in self.universe.signals.traded_on(day, least):

@@ -43,7 +43,9 @@ def benchmark_returns(
 ) -> pd.Series:
     """The benchmark's return on each of `days`, under a name for the page."""
     if benchmark is None:
-        return universe.market_returns.loc[days].rename("equal-weighted market")
+        assert universe.settled is not None
+        kind = "market" if universe.settled.members is None else "index members"
+        return universe.market_returns.loc[days].rename(f"equal-weighted {kind}")
     returns = _given(benchmark) if isinstance(benchmark, pd.Series) else _priced(benchmark, prices)
     first, last = returns.index.min(), returns.index.max()
     # Levels that begin on the first day lack its return, which is as near as many files come.
@@ -61,24 +63,36 @@ def benchmark_returns(
 
 
 def _given(series: pd.Series) -> pd.Series:
-    if not isinstance(series.index, pd.DatetimeIndex) or series.dtype.kind not in "iuf":
+    dated = series.index.inferred_type in ("datetime64", "datetime", "date")
+    if not dated or series.dtype.kind not in "iuf":
         raise InputError("A benchmark Series needs numbers, with dates as its index.")
-    series = series.set_axis(series.index.tz_localize(None).normalize()).dropna().sort_index()
-    are_levels = series.median() > 0.5  # no market returns 50% on most days
-    return series.pct_change().dropna() if are_levels else series
+    days = pd.DatetimeIndex(series.index).tz_localize(None).normalize()
+    series = series.set_axis(days).dropna().sort_index()
+    if series.index.has_duplicates:
+        twice = series.index[series.index.duplicated()][0]
+        raise InputError(f"The benchmark has {twice:%Y-%m-%d} twice. Give one number a day.")
+    if (series > 0).all() and series.median() > 0.5:  # no market returns 50% on most days
+        return series.pct_change().dropna()
+    if series.abs().median() > 0.2 or series.min() < -1:
+        raise InputError("The benchmark's returns look like percentages. Divide them by 100.")
+    return series
 
 
 def _priced(benchmark: Any, prices: Table) -> pd.Series:
     if isinstance(benchmark, str) and not os.path.exists(benchmark):  # noqa: PTH110
         table = read_prices(prices)
         table = table[table["asset"] == normalize_code(benchmark)]
+        if table.empty:
+            raise InputError(
+                f"The benchmark {benchmark!r} is neither a file nor a code in the prices. "
+                "Check the path, or add its prices."
+            )
     else:
-        table = read_prices(benchmark)
+        table = read_prices(benchmark, asset="benchmark")
     assets = table["asset"].unique()
     if len(assets) != 1:
-        given = f" {benchmark!r}" if isinstance(benchmark, str) else ""
         raise InputError(
-            f"The benchmark{given} has prices of {len(assets)} assets, and needs one. "
+            f"The benchmark has prices of {len(assets)} assets, and needs one. "
             "Give a code that is in the prices, or a table of one asset's prices."
         )
     levels = pd.Series((table["close"] * table["adj_factor"]).to_numpy(), table["date"])

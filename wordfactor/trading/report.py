@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from wordfactor.trading.result import Backtest
     from wordfactor.trading.run import Plan
 
+# As in the tear sheet, fewer days support no claim about returns.
+_LEAST_DAYS = 60
 _STATS = {
     "total_return": ("Total return", "+.1%"),
     "annual_return": ("Return a year", "+.1%"),
@@ -69,7 +71,9 @@ def findings(result: Backtest) -> list[str]:
         f"{other['total_return']:+.1%}."
     ]
     gap = result.returns - result.benchmark
-    if gap.std() > 0:
+    if len(gap) < _LEAST_DAYS:
+        said.append("That is too few days to judge the gap between them.")
+    elif gap.std() > 0:
         t = gap.mean() / gap.std() * math.sqrt(len(gap))
         verdict = "is within" if abs(t) < 2 else "is beyond"
         said.append(f"The daily gap between them {verdict} what chance gives (t = {t:.1f}).")

@@ -101,11 +101,15 @@ class Backtest:
         curves = {"as_traded": self.equity, "no_costs": equity, "no_costs_or_limits": naive}
         return pd.DataFrame(curves)
 
-    def summary(self) -> list[str]:
-        """The outcome in a few sentences."""
+    @cached_property
+    def findings(self) -> list[str]:
+        """Plain sentences on the outcome."""
         from wordfactor.trading.report import findings
 
         return ["The market is simulated."] * self.simulated + findings(self)
+
+    def summary(self) -> list[str]:
+        return self.findings
 
     def save(self, path: PathLike) -> Path:
         """Write the report as one HTML file that opens offline."""

@@ -10,9 +10,8 @@ import backtrader as bt
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, check_number
 from wordfactor.trading.broker import MarketBroker
-from wordfactor.trading.checks import check_number
 from wordfactor.trading.feed import MarketFeed
 from wordfactor.trading.performance import benchmark_returns
 from wordfactor.trading.result import Backtest, Run

@@ -12,9 +12,9 @@ from itertools import islice
 import backtrader as bt
 import pandas as pd
 
-from wordfactor.errors import InputError, check_count
+from wordfactor.errors import InputError, check_count, check_number
+from wordfactor.market import normalize_code
 from wordfactor.trading.broker import MarketBroker, install_rules
-from wordfactor.trading.checks import check_number
 from wordfactor.trading.feed import MarketFeed, NewsFeed
 from wordfactor.trading.signals import MARGIN, Signal, best_first
 
@@ -35,6 +35,8 @@ class NewsStrategy(bt.Strategy):
 
     def signals(self, least: float = -math.inf) -> Iterator[Signal]:
         """The day's values of at least `least`: highest first, then by count, then by code."""
+        if not any(source.has_factor for source in self._sources):
+            raise InputError(f"{type(self).__name__} needs a factor. Give its feeds factor=.")
         each = (source.signals(self.today, least) for source in self._sources)
         return heapq.merge(*each, key=best_first)
 
@@ -44,9 +46,13 @@ class NewsStrategy(bt.Strategy):
         return {feed.asset: feed for feed in held if isinstance(feed, NewsFeed)}
 
     def feed(self, asset: str) -> NewsFeed:
-        if asset in self._feeds or self._market is None:
-            return self._feeds[asset]
-        return self._market.feed(asset)
+        """The feed of an asset, in any spelling of its code."""
+        code = normalize_code(asset)
+        if code in self._feeds:
+            return self._feeds[code]
+        if self._market is None:
+            raise InputError(f"This Cerebro has no NewsFeed for {code}. Add one to trade it.")
+        return self._market.feed(code)
 
     def enter(self, asset: str, budget: float, *, room: float = math.inf) -> bt.Order:
         """Buy as many lots as `budget` pays for at the open, or nothing if that is blocked.

@@ -36,7 +36,10 @@ class Universe:
         self.at = at
         self.settled = None if factor is None else settle(factor, cutoff=cutoff, calendar=calendar)
         if assets is not None:
-            self.assets = pd.Index([normalize_code(asset) for asset in assets]).unique()
+            codes = [assets] if isinstance(assets, str) else assets
+            self.assets = pd.Index([normalize_code(code) for code in codes]).unique()
+            if len(self.assets) == 1:  # One stock's table often has no column of codes.
+                prices = read_prices(prices, asset=self.assets[0])
         elif self.settled is not None:
             self.assets = self.settled.values.columns
         else:
@@ -91,9 +94,12 @@ class Universe:
 
     @cached_property
     def market_returns(self) -> pd.Series:
-        """The daily return of all the assets, equally weighted."""
+        """The equal-weighted daily return of the assets, or of each day's index members."""
         returns = self.returns.to_numpy()
         known = ~np.isnan(returns)
+        if self.settled is not None and (members := self.settled.members) is not None:
+            rows = self.settled.values.index.searchsorted(self.bars.days, side="right") - 1
+            known &= members[rows.clip(0)]
         mean = returns.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
         return pd.Series(mean, self.bars.days)
 
