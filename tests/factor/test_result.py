@@ -125,3 +125,11 @@ def test_a_plain_table_is_taken_as_known_at_the_close():
 def test_a_factor_cannot_be_retimed(factor):
     with pytest.raises(wf.InputError, match="built with cutoff 'open'"):
         settle(factor, cutoff="close")
+
+
+def test_the_flow_pools_the_smallest_of_many_sources(news, stocks):
+    articles = news(("2026-06-01 08:00", "云岭精工", 250), ("2026-06-02 08:00", "云岭精工", 50))
+    articles["source"] = [f"author {number}" for number in range(250)] + ["wire"] * 50
+    flow = wf.news_factor(articles, stocks, window=1).flow
+    assert flow.shape == (2, 201)
+    assert flow[["wire", "other"]].to_numpy().tolist() == [[0, 51], [50, 0]]

@@ -44,7 +44,7 @@ FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
     "cutoff": {"metavar": "open|close|HH:MM", "help": "End of a day's news.  [default: open]"},
     "calendar": {"metavar": "NAME", "help": "Such as XSHG.  [default: from the codes]"},
     "tz": {"metavar": "ZONE", "help": "Zone of times that state none.  [default: the exchange's]"},
-    "signed": {"is_flag": True, "default": None, "help": "Multiply by the tone of the day's mentions."},
+    "signed": {"is_flag": True, "default": None, "help": "Multiply by the day's tone."},
     "scorer": {"metavar": "FILE", "help": "A saved sentiment model, for --signed."},
     "aliases": {"metavar": "FILE", "help": "Further spellings: a table of code and spelling."},
     "ignore": {"metavar": "FILE", "help": "Phrases that name no company, one a line."},

@@ -23,7 +23,7 @@ _USUAL = "  [default: {} for A-shares, else 0]"
 @click.command()
 @factor_input
 @prices_option
-@click.option("--out", default="backtest.html", metavar="FILE.html", help="The page to write.")
+@click.option("--out", required=True, metavar="FILE.html", help="The page to write.")
 @click.option("--trades", metavar="FILE.csv", help="Also write the trades.")
 @click.option("--threshold", default=3.0, help="Buy values at or above this.")
 @click.option("--hold", default=5, help="Trading days to hold each position.")
@@ -52,7 +52,7 @@ def backtest(factor: Factor, prices: str, out: str, trades: str | None, **option
             scratch.write_text(to_csv(result.trades), encoding="utf-8")
     click.echo("\n".join(result.summary()) + "\n")
     show(stats_table(result))
-    click.echo(f"\nWrote {out}{f' and {trades}' if trades else ''}.")
+    click.echo(f"\nWrote {out}{f' and {trades}' if trades else ''}")
 
 
 def script_inputs(description: str | None = None, **settings: Any) -> tuple[Factor, pd.DataFrame]:

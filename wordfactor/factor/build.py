@@ -16,9 +16,12 @@ from wordfactor.factor.record import Record, Settings, read
 from wordfactor.factor.result import Factor
 from wordfactor.factor.search import Aliases, Phrases, Search
 from wordfactor.files import PathLike
+from wordfactor.market import Clock
 
 # Fifty years of 20,000 assets. A grid of this size takes 2 GB.
 _MAX_CELLS = 250_000_000
+# Posts may give each author as their source.
+_MAX_SOURCES = 200
 
 
 def news_factor(
@@ -89,8 +92,8 @@ def load_factor(path: PathLike) -> Factor:
 
 
 def _record(corpus: Corpus, search: Search, count: str) -> Record:
-    clock, times = search.clock, corpus.articles["time"].to_numpy()
-    first, last = (pd.Timestamp(moment, tz="UTC") for moment in (times.min(), times.max()))
+    clock, times = search.clock, corpus.articles["time"]
+    first, last = (pd.Timestamp(moment) for moment in (times.min(), times.max()))
     cutoffs = clock.days_spanning(first, last)
     if len(cutoffs) * len(search.assets) > _MAX_CELLS:
         raise InputError(
@@ -98,18 +101,26 @@ def _record(corpus: Corpus, search: Search, count: str) -> Record:
             f"{len(search.assets):,} assets is over the limit of {_MAX_CELLS:,} values. "
             "Check the dates, or take a shorter period."
         )
-    named = corpus.named.select(
-        pl.col("time").dt.convert_time_zone(clock.zone), "source", "headline",
-        day=clock.land(cutoffs, corpus.named["time"].to_numpy()).astype(np.int32),
-    )  # fmt: skip
-    mentions = named[corpus.mentions["named"]].hstack(corpus.mentions.drop("named"))
-    day = clock.land(cutoffs, times)
+    rows = corpus.mentions["named"]
+    time = corpus.named["time"].gather(rows)
+    mentions = pl.DataFrame(
+        {
+            "time": time.dt.convert_time_zone(clock.zone),
+            "source": corpus.named["source"].gather(rows),
+            "headline": corpus.named["headline"].rechunk().gather(rows),
+            "day": clock.land(cutoffs, time.to_numpy()).astype(np.int32),
+            **corpus.mentions.drop("named").to_dict(),
+            "count": _weights(corpus, count),
+        }
+    )
     return Record(
         stocks=search.stocks,
-        flow=_flow(day, corpus.articles["source"], cutoffs.index),
-        mentions=mentions.with_columns(count=_weights(corpus, count)),
+        flow=_flow(corpus.articles, cutoffs),
+        mentions=mentions,
         last_article=last.tz_convert(clock.zone),
-        stale_after=_stale_after(times[day >= len(cutoffs) - 30]),
+        stale_after=_stale_after(
+            times.filter(times >= cutoffs.iloc[-31]) if len(cutoffs) > 30 else times
+        ),
     )
 
 
@@ -134,18 +145,25 @@ def _weights(corpus: Corpus, count: str) -> pl.Series:
     return pl.Series(weights)
 
 
-def _flow(day: np.ndarray, sources: pl.Series, days: pd.DatetimeIndex) -> pd.DataFrame:
-    names = sources.unique()
-    column = np.zeros(names.to_physical().to_numpy().max() + 1, np.int64)
-    column[names.to_physical()] = np.arange(len(names))
-    cells = day * len(names) + column[sources.to_physical()]
-    flow = np.bincount(cells, minlength=len(days) * len(names)).reshape(len(days), -1)
-    return pd.DataFrame(flow, days, pd.Index(names.to_list(), name="source")).sort_index(axis=1)
+def _flow(articles: pl.DataFrame, cutoffs: pd.Series) -> pd.DataFrame:
+    """The number of articles by trading day and source."""
+    flow, articles = {}, articles.select("time", "source")
+    sizes = articles["source"].value_counts().cast({"source": pl.String})
+    if len(sizes) > _MAX_SOURCES:
+        largest = sizes.sort("count", "source", descending=True)["source"][:_MAX_SOURCES].to_list()
+        name = pl.col("source").cast(pl.String)
+        articles = articles.with_columns(
+            pl.when(name.is_in(largest)).then(name).otherwise(pl.lit("other"))
+        )
+    for (source,), own in articles.group_by("source"):
+        days = Clock.land(cutoffs, own["time"].to_numpy())
+        flow[source] = np.bincount(days, minlength=len(cutoffs))
+    return pd.DataFrame(flow, cutoffs.index).sort_index(axis=1).rename_axis(columns="source")
 
 
-def _stale_after(recent: np.ndarray) -> pd.Timedelta:
+def _stale_after(recent: pl.Series) -> pd.Timedelta:
     """A day, or the feed's third-longest recent silence: weekends recur, outages seldom do."""
-    silences = np.sort(np.diff(np.sort(recent)))
+    silences = np.sort(np.diff(np.sort(recent.to_numpy())))
     return max(pd.Timedelta(days=1), pd.Timedelta(silences[-3:][0] if len(silences) else 0))
 
 

@@ -136,7 +136,9 @@ class Factor:
         """The rows of `to_series` as a table: date, asset, count, baseline, value, rank."""
         day, asset = np.nonzero(~np.isnan(self.values.to_numpy()[:-1]))
         grids = {name: grid.to_numpy()[day, asset] for name, grid in self._grids().items()}
-        return pd.DataFrame({"date": self._days[day], "asset": self._assets[asset], **grids})
+        return pd.DataFrame(
+            {"date": self._days[day], "asset": self._assets[asset], **grids}, copy=False
+        )
 
     def latest(self, as_of: Any = None) -> pd.DataFrame:
         """The ranked values to trade on the day under way at `as_of` (default: now), or the next.

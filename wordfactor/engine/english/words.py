@@ -2,7 +2,7 @@
 
 import zlib
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,5 +30,6 @@ def _table() -> dict[int, int]:
         return dict(zip(saved["steps"].cumsum().tolist(), saved["senses"].tolist(), strict=True))
 
 
+@lru_cache(maxsize=1 << 16)
 def sense(word: str) -> Sense:
     return Sense(_table().get(word_hash(word), 0))
