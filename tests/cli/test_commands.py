@@ -91,6 +91,7 @@ def test_explain_shows_hits_and_reasons():
         ("factor news.csv --out f.parquet", "--stocks"),
         (f"factor {NEWS} --cutoff noon --out f.parquet", "cutoff must be"),
         (f"factor {NEWS} --out .", "is a folder"),
+        (f"factor {NEWS} --out ./stocks.csv", "is an input"),
         (f"signal {NEWS}", "stale"),
         ("signal --factor news.csv", "not a saved factor"),
         ("signal --factor f.parquet --cutoff close", "--cutoff cannot apply"),

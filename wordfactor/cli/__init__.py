@@ -16,6 +16,7 @@ _MODULES = {
     "keywords": "topics", "similar": "topics", "trends": "topics", "graph": "topics",
     "sentiment": "sentiment",
 }  # fmt: skip
+_COLUMNS_HINT = " Here, rename the header in the file, or for news pass --columns NAME=HEADER."
 
 
 class _Commands(click.Group):
@@ -33,7 +34,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except (WordfactorError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            hint = _COLUMNS_HINT if "columns={" in str(error) else ""
+            raise click.ClickException(f"{error}{hint}") from error
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})

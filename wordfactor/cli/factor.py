@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,13 +70,17 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
     if form != "table":
         show(_hits(code, day, rejected) if rejected else articles, form)
         return
-    cell = {name: getattr(factor, name).loc[day, code] for name in ("counts", "baseline", "values")}
-    notes = ["simulated"] * factor.simulated + ["provisional"] * (day == factor.provisional)
-    click.echo(
-        f"{code} on {day:%Y-%m-%d}: count {cell['counts']:g}, baseline {cell['baseline']:.2f}, "
-        f"value {cell['values']:.2f}"
-        + "".join(f" ({note})" for note in notes + ["outage"] * (day in factor.outages))
+    count, baseline, value = (
+        g.loc[day, code] for g in (factor.counts, factor.baseline, factor.values)
     )
+    cause = "the feed had an outage" if day in factor.outages else "not listed, or no full window"
+    state = (
+        f"no value ({cause})"
+        if math.isnan(value)
+        else f"baseline {baseline:.2f}, value {value:.2f}"
+    )
+    notes = " (simulated)" * factor.simulated + " (provisional)" * (day == factor.provisional)
+    click.echo(f"{code} on {day:%Y-%m-%d}: count {count:g}, {state}{notes}")
     if len(articles):
         click.echo(f"Keywords: {', '.join(factor.keywords(code, day))}")
         click.echo(f"\nArticles, in {factor.clock.zone} time")

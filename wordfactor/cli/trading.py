@@ -50,7 +50,7 @@ def backtest(factor: Factor, prices: str, out: str, trades: str | None, **option
     if trades is not None:
         with replacing(trades) as scratch:
             scratch.write_text(to_csv(result.trades), encoding="utf-8")
-    click.echo("\n".join(result.summary()) + "\n")
+    click.echo("\n".join(result.findings) + "\n")
     show(stats_table(result))
     click.echo(f"\nWrote {out}{f' and {trades}' if trades else ''}")
 

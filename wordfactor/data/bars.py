@@ -85,7 +85,6 @@ class Bars:
         dates = table["date"].to_numpy()
         self._starts = np.flatnonzero(np.r_[True, dates[1:] != dates[:-1], True])
         self._dates = pd.DatetimeIndex(dates[self._starts[:-1]])
-        self.first_day, self.last_day = self._dates[0], self._dates[-1]
         # Grids also span the table's other dates: a day's limits follow from the bar before it.
         self._span = days.union(self._dates[self._dates <= days.max()])
         rows = self._span.get_indexer(days)

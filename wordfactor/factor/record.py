@@ -2,14 +2,17 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordfactor.errors import InputError, check_choice, check_count
+from wordfactor.factor.formulas import covered
 from wordfactor.files import PathLike, replacing
 from wordfactor.market import Clock
 
@@ -52,9 +55,34 @@ class Record:
     stale_after: pd.Timedelta  # a silence that this feed does not normally keep
     members: tuple[pd.DataFrame, ...] = ()
 
-    @property
+    @cached_property
     def assets(self) -> pd.Index:
         return pd.Index(sorted(set(self.stocks["asset"].tolist())), name="asset")
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        totals = self.total("count")
+        return totals if self.mentions["count"].dtype.is_float() else totals.astype(np.int64)
+
+    @cached_property
+    def listed_counts(self) -> np.ndarray:
+        """Counts with NaN where the asset was not listed, which keeps short windows out."""
+        groups = self.stocks.groupby("asset")
+        # A gap in a name history is no gap in the listing.
+        start, end = groups["start"].min(skipna=False), groups["end"].max(skipna=False)
+        listing = pd.DataFrame({"start": start, "end": end}).reset_index()
+        return np.where(covered(listing, self.flow.index, self.assets), self.counts, np.nan)
+
+    def total(self, column: str | None) -> np.ndarray:
+        """The sum of a column of the mentions for each day and asset, or their number."""
+        day, asset = (self.mentions[name].to_numpy() for name in ("day", "asset"))
+        shape = len(self.flow), len(self.assets)
+        weights = None if column is None else self.mentions[column].to_numpy()
+        if weights is not None and weights.dtype.kind == "f":
+            # On a grid of 2**-32, sums are exact in any order, so rounding never splits a tie.
+            weights = np.round(weights * 2.0**32) / 2.0**32
+        cells = day.astype(np.int64) * shape[1] + asset
+        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
     def readable(self, mentions: pl.DataFrame) -> pl.DataFrame:
         """Some of `self.mentions`, with dates and codes in place of positions."""

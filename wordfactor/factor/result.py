@@ -50,25 +50,25 @@ class Factor:
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        return self._grid(self._counts)
+        return self._grid(self._record.counts.copy())
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
         """The count to expect: see docs/factor.md."""
         if self.settings.method == "textbook":
             return self._grid(
-                formulas.mean_including_today(self._listed_counts, self.settings.window)
+                formulas.mean_including_today(self._record.listed_counts, self.settings.window)
             )
-        own = None if self.settings.count == "articles" else self._total(None)
+        own = None if self.settings.count == "articles" else self._record.total(None)
         return self._grid(
             moving_baseline(
-                self._listed_counts, self._flow, self.settings.window, self._outages, own
+                self._record.listed_counts, self._flow, self.settings.window, self._outages, own
             )
         )
 
     @cached_property
     def values(self) -> pd.DataFrame:
-        counts, baseline = self._listed_counts, self.baseline.to_numpy()
+        counts, baseline = self._record.listed_counts, self.baseline.to_numpy()
         if self.settings.method == "surprise":
             values = formulas.surprise(counts, baseline, self.settings.window, self._outages)
         else:
@@ -95,7 +95,7 @@ class Factor:
         """The mean tone of each day's mentions. It is 0 without any, and unless `signed=True`."""
         if "tone" not in self._record.mentions.columns:
             return self._grid(np.zeros((len(self._days), len(self._assets))))
-        return self._grid(self._total("tone") / np.maximum(self._total(None), 1))
+        return self._grid(self._record.total("tone") / np.maximum(self._record.total(None), 1))
 
     @cached_property
     def mentions(self) -> pd.DataFrame:
@@ -245,35 +245,6 @@ class Factor:
             f"{settings.window}, cutoff {settings.cutoff} on {settings.calendar}; "
             f"times without a zone are {settings.tz or self.clock.zone}"
         )
-
-    @cached_property
-    def _counts(self) -> np.ndarray:
-        totals = self._total(None if self.settings.count == "articles" else "count")
-        return totals if self.settings.count == "relevance" else totals.astype(np.int64, copy=False)
-
-    @cached_property
-    def _listed_counts(self) -> np.ndarray:
-        """Counts with NaN where the asset was not listed, which keeps short windows out."""
-        groups = self.stocks.groupby("asset")
-        # A gap in a name history is no gap in the listing.
-        listing = pd.DataFrame(
-            {"start": groups["start"].min(skipna=False), "end": groups["end"].max(skipna=False)}
-        )
-        return np.where(
-            formulas.covered(listing.reset_index(), self._days, self._assets), self._counts, np.nan
-        )
-
-    def _total(self, column: str | None) -> np.ndarray:
-        """The sum of a column of the mentions in each cell, or their number."""
-        mentions, shape = self._record.mentions, (len(self._days), len(self._assets))
-        cells = (
-            mentions["day"].to_numpy().astype(np.int64) * shape[1] + mentions["asset"].to_numpy()
-        )
-        weights = None if column is None else mentions[column].to_numpy()
-        if weights is not None and weights.dtype.kind == "f":
-            # On a grid of 2**-32, sums are exact in any order, so rounding never splits a tie.
-            weights = np.round(weights * 2.0**32) / 2.0**32
-        return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
 
     def _grid(self, array: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(array, self._days, self._assets, copy=False)
