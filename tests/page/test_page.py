@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pandas as pd
+import pytest
 
+from wordfactor.errors import InputError
 from wordfactor.page import Markup, Page, date_axis, new_figure, percent_axis
 
 HOSTILE = '<script>alert("x")</script>{body}'
@@ -119,3 +121,11 @@ def test_matplotlib_loads_only_for_a_figure_and_pyplot_never():
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_page_never_replaces_a_table(tmp_path):
+    table = tmp_path / "factor.parquet"
+    table.write_bytes(b"kept")
+    with pytest.raises(InputError, match="saved as HTML"):
+        Page("Title").save(table)
+    assert table.read_bytes() == b"kept"

@@ -300,3 +300,33 @@ def test_a_strategy_says_what_its_feeds_lack(desk):
         cerebro.addstrategy(strategy)
         with pytest.raises(wf.InputError, match=message):
             cerebro.run()
+
+
+def held_at(stamps, desk, runonce):
+    """The day whose value each bar of a plain feed holds, under the cutoff "close"."""
+    factor, seen = desk.factor(9, {"KO": dict(enumerate(range(9)))}), []
+
+    class Watch(bt.Strategy):
+        def __init__(self):
+            self.ratio = MentionRatio(self.data, factor=factor)
+
+        def next(self):
+            seen.append(self.ratio[0])
+
+    cerebro = bt.Cerebro(stdstats=False, runonce=runonce)
+    cerebro.adddata(bt.feeds.PandasData(dataname=pd.DataFrame({"close": 1.0}, stamps)), name="KO")
+    cerebro.addstrategy(Watch)
+    cerebro.run()
+    return seen
+
+
+@pytest.mark.parametrize("runonce", [True, False])
+def test_daily_bars_at_the_exchanges_midnight_in_utc(desk, runonce):
+    stamps = desk.days[3:7].tz_localize("America/New_York").tz_convert("UTC")
+    assert held_at(stamps, desk, runonce) == [3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("runonce", [True, False])
+def test_an_intraday_bar_at_midnight_does_not_see_that_days_close(desk, runonce):
+    stamps = pd.DatetimeIndex(["2024-03-08 10:00", "2024-03-08 11:00", "2024-03-11 00:00"])
+    assert held_at(stamps, desk, runonce) == [3, 3, 4]

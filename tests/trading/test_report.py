@@ -79,3 +79,16 @@ def test_scripts_take_files(files, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(script), *options])
     runpy.run_path(str(script), run_name="__main__")
     assert "Final equity" in capsys.readouterr().out
+
+
+def test_a_position_has_the_name_of_its_day(desk):
+    names = {
+        "name": ["甲虎科技", "乙龙股份"],
+        "start": desk.days[[0, 3]],
+        "end": [desk.days[2], None],
+    }
+    stocks = pd.DataFrame({"asset": "600000.SH", **names})
+    factor, prices = desk.factor(5, {"600000.SH": {0: 3}}), desk.prices("600000.SH", [10] * 5)
+    page = wf.backtest(factor, prices, stocks=stocks)._repr_html_()
+    assert "甲虎科技" in page
+    assert "乙龙股份" not in page

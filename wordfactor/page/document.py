@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from markupsafe import Markup, escape
 
+from wordfactor.errors import InputError
 from wordfactor.files import PathLike, replacing
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 Format = str | Callable[[Any], str]
 _MISSING = "–"
+_TABLES = (".csv", ".tsv", ".parquet", ".feather", ".xlsx", ".xls", ".json", ".jsonl", ".gz")
 # Fewer sections than this are seen at a glance, without links to them.
 _LEAST_SECTIONS_LINKED = 4
 
@@ -96,6 +98,8 @@ class Page:
         return str(page)
 
     def save(self, path: PathLike) -> Path:
+        if Path(path).suffix.lower() in _TABLES:  # which would be an input, named by mistake
+            raise InputError(f"A page is saved as HTML, not as {path}. End its name with .html.")
         with replacing(path) as scratch:
             scratch.write_text(self.render(), encoding="utf-8")
         return Path(path).expanduser()

@@ -68,7 +68,7 @@ def _event_volumes(sample: Sample, events: np.ndarray) -> np.ndarray:
 
 
 def volume_ic(sample: Sample) -> pd.DataFrame:
-    """The IC against abnormal volume, by days from the first session to open after the cutoff.
+    """The IC against abnormal volume, by days from the first open after the cutoff.
 
     Every row with a value counts, bought or not. Each day is ranked once, not once per offset.
     """
@@ -89,13 +89,13 @@ def limit_ups(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
     bars = sample.bars
     limited = bars.traded & ~np.isnan(bars.up_limit)
     locked = limited & (bars.close >= bars.up_limit - HALF_TICK)
-    sessions = sample.rows_of_first("open")
-    everything = np.isfinite(sample.values) & take_rows(limited, sessions)
+    opens = sample.rows_of_first("open")
+    everything = np.isfinite(sample.values) & take_rows(limited, opens)
     locked_before = take_rows(locked, sample.rows_of_first("close") - 1)
     fresh = everything & sample.buyable & ~locked_before
     # Someone who buys at a close can only gain from the closes after it.
     universes = {
-        "all": (everything, sessions),
+        "all": (everything, opens),
         "fresh": (fresh, sample.entry_rows + (not bars.has_open)),
     }
     rows = {}

@@ -101,7 +101,7 @@ def volume_ic(sheet: TearSheet) -> Figure:
     title = "IC with abnormal volume before the cutoff (grey) and after it (blue)"
     _bars(ax, table, "ic", title, color=np.where(table.index < 0, GREY, BLUE))
     ax.set_xticks(range(len(table)), table.index)
-    ax.set_xlabel("Trading days from the first session after the cutoff")
+    ax.set_xlabel("Trading days from the first open after the cutoff")
     return figure
 
 

@@ -113,7 +113,7 @@ def _volume(sheet: TearSheet) -> str:
     if not after["days"]:
         return ""
     high = "large values of either sign" if sheet.settings["value"].get("signed") else "high values"
-    evidence = f"the IC with the next session's abnormal volume is {after['ic']:+z.3f}"
+    evidence = f"the IC with the coming day's abnormal volume is {after['ic']:+z.3f}"
     if after["days"] < _LEAST_VOLUME_DAYS:
         return f"There are too few days to say whether the factor leads volume; so far {evidence}."
     evidence += f" ({p_text(after['p_value'])})"
@@ -126,7 +126,7 @@ def _volume(sheet: TearSheet) -> str:
     rest = f"{left['ic']:+z.3f} ({p_text(left['p_value'])})"
     ending = f"{rest} is left" if _holds(left, 1) else f"the lead is no longer evident, at {rest}"
     return (
-        f"{sentence}, and {before['ic']:+z.3f} with the previous session's. "
+        f"{sentence}, and {before['ic']:+z.3f} with the previous day's. "
         f"After controlling for what was known at the cutoff, {ending}."
     )
 
@@ -140,7 +140,7 @@ def _spikes(sheet: TearSheet) -> str:
         f"bought returned {row['return']:+z.2%} against the average asset, before costs"
     )
     if row["days"] < LEAST_DAYS:
-        return f"{sentence}. They fall on {row['days']:.0f} days, too few to judge."
+        return f"{sentence}. That rests on {row['days']:.0f} days, too few to judge."
     doubt = ", which includes zero" if row["return_low"] <= 0 <= row["return_high"] else ""
     interval = f"{row['return_low']:+z.2%} to {row['return_high']:+z.2%}"
     return f"{sentence} (95% interval {interval}{doubt})."
@@ -152,7 +152,7 @@ def _limit_ups(sheet: TearSheet) -> str:
         return ""
     every = table.loc["all", "1D"]
     sentence = (
-        f"The next session closed at limit-up after {every['rate']:.2%} of spikes, against a "
+        f"The coming day closed at limit-up after {every['rate']:.2%} of spikes, against a "
         f"base rate of {every['base_rate']:.2%} ({p_text(every['p_value'])})."
     )
     if ("fresh", "1D") in table.index:

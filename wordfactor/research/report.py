@@ -152,7 +152,7 @@ def _controls(page: Page, sheet: TearSheet) -> None:
     table = _side_by_side(sheet.controlled, "p_value", "p").rename_axis("controlling for")
     _table(page, table, "+z.3f")
     page.note(
-        "Partial rank correlations with each period's return, or the next session's abnormal "
+        "Partial rank correlations with each period's return, or the coming day's abnormal "
         "volume. Controls use only what was known at the cutoff. Past return covers the last 1, 5 "
         "and 20 days, and a news factor's usual coverage is its baseline."
     )

@@ -188,7 +188,7 @@ class TearSheet:
 
     @cached_property
     def volume_ic(self) -> pd.DataFrame:
-        """The mean IC against abnormal volume. Day 0 is the first session after the cutoff."""
+        """The mean IC against abnormal volume. Day 0 has the first open after the cutoff."""
         return attention.volume_ic(self._sample)
 
     @cached_property

@@ -50,6 +50,7 @@ class MentionRatio(bt.Indicator):
         # The NaN at the end is row -1.
         self._columns = [[*grid[:, 0].astype(float).tolist(), math.nan] for grid in signals.grids]
         self._latest = self._earlier = (0, -math.inf)
+        self._intraday = False
 
     def next(self) -> None:
         stamp = self._feed.datetime[0]
@@ -73,9 +74,12 @@ class MentionRatio(bt.Indicator):
         stated = wall_time(stamp, self._zone)
         end = exchange_time(stamp, self._zone, self._exchange)
         # Intraday feeds are often left at Backtrader's default timeframe, so the stamps decide too.
+        self._intraday |= 0 < stamp - previous <= _OVERNIGHT
         if self._feed._timeframe >= bt.TimeFrame.Days and stamp - previous > _OVERNIGHT:
-            if is_date(stated):
-                return self._timetable.daily(self._at).get(stated.date(), -1)
+            # Some vendors give a daily bar the exchange's midnight, in UTC.
+            dated = next(filter(is_date, (stated, end)), None)
+            if dated and not self._intraday:
+                return self._timetable.daily(self._at).get(dated.date(), -1)
             if self._timetable.is_after_hours(end):
                 return self._timetable.daily(self._at).get(end.date(), -1)
         return self._timetable.intraday(end, self._at)

@@ -167,9 +167,10 @@ def _add_positions(page: Page, result: Backtest, plan: Plan) -> None:
         page.text("Nothing was bought.")
         return
     if (stocks := plan.universe.stocks) is not None:
-        names = stocks.sort_values("start").groupby("asset")["name"].last()
+        names = trips[["asset", "bought"]].reset_index().merge(stocks, on="asset")
+        borne = names[~(names["start"] > names["bought"]) & ~(names["end"] < names["bought"])]
         trips = trips.copy()
-        trips.insert(1, "name", trips["asset"].map(names))
+        trips.insert(1, "name", borne.groupby("index")["name"].first())
     page.text(f"{len(trips):,} in all, oldest first, each with the value that prompted it.")
     money = dict.fromkeys(["paid", "profit"], ",.0f")
     page.table(trips, money | {"return": "+.1%", "value": ".2f", "count": ".4g"})

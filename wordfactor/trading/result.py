@@ -108,9 +108,6 @@ class Backtest:
 
         return ["The market is simulated."] * self.simulated + findings(self)
 
-    def summary(self) -> list[str]:
-        return self.findings
-
     def save(self, path: PathLike) -> Path:
         """Write the report as one HTML file that opens offline."""
         return self._page().save(path)

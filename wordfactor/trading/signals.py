@@ -64,17 +64,17 @@ class Timetable:
         """The row held by a bar that ends at a naive exchange time."""
         if at == "next_open":
             opens, closes = self._hours
-            session = bisect_left(closes, end)
-            session += session < len(closes) and closes[session] == end
-            end = max([end, *opens[session : session + 1]])
+            day = bisect_left(closes, end)
+            day += day < len(closes) and closes[day] == end
+            end = max([end, *opens[day : day + 1]])
         cutoffs, rows = self._steps
         return rows[bisect_left(cutoffs, end)]
 
     def is_after_hours(self, moment: datetime) -> bool:
         """Whether no more trading follows on the day of a naive exchange time."""
         _, closes = self._hours
-        session = bisect_left(closes, moment)
-        return session == len(closes) or not moment < closes[session] < _midnight_after(moment)
+        day = bisect_left(closes, moment)
+        return day == len(closes) or not moment < closes[day] < _midnight_after(moment)
 
     @cached_property
     def _schedule(self) -> pd.DataFrame:
