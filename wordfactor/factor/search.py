@@ -136,7 +136,7 @@ def read_aliases(aliases: Aliases | None, stocks: pd.DataFrame) -> dict[str, lis
         return {}
     listed = set(stocks["asset"].tolist())
     if isinstance(aliases, Mapping):
-        pairs = [
+        pairs: list[Any] = [
             (key, value)
             for key, values in aliases.items()
             for value in (values if pd.api.types.is_list_like(values) else [values])
