@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from wordfactor.engine.text import batch_slices
+from wordfactor.engine.text import batch_slices, buffers
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 
@@ -56,14 +57,23 @@ def segmenter(library: str, entries: Entries) -> Callable[[str], list[str]]:
     return own.lcut
 
 
-def segment(runs: pl.Series, cut: Callable[[str], list[str]]) -> pl.Series:
-    """The words of each run of Han characters, as lists.
+def segment(runs: pl.Series, cut: Callable[[str], list[str]]) -> tuple[pa.Array, np.ndarray]:
+    """The words of runs of Han characters end to end, and where each run's words start and end.
 
     A line break ends a segmenter's context, so joining runs changes none of their words.
     """
-    calls = batch_slices(runs.str.len_bytes().to_numpy(), _CALL_BYTES)
-    call = np.repeat(np.arange(len(calls)), [part.stop - part.start for part in calls])
-    table = pl.DataFrame({"run": runs, "call": pl.Series(call).set_sorted()})
-    joined = table.group_by("call", maintain_order=True).agg(pl.col("run").str.join("\n"))
-    spaced = pl.Series([" ".join(cut(text)) for text in joined["run"]], dtype=pl.String)
-    return spaced.str.split(" \n ").explode().str.split(" ")
+    data, edges = buffers(runs)
+    lines, ends = buffers(runs + "\n")
+    calls = (lines[ends[c.start] : ends[c.stop]] for c in batch_slices(np.diff(ends), _CALL_BYTES))
+    spaced = b" ".join(" ".join(cut(call.tobytes().decode())).encode() for call in calls)
+    # Only the cuts are kept: the words themselves stand in `data` already.
+    at = np.flatnonzero(np.frombuffer(spaced, np.uint8) <= ord(" "))
+    at -= np.arange(len(at))
+    bounds = np.append(0, at[np.diff(at, prepend=0) > 0])
+    return string_array(data, bounds), np.searchsorted(bounds, edges)
+
+
+def string_array(data: np.ndarray, bounds: np.ndarray) -> pa.Array:
+    """UTF-8 bytes cut at `bounds`, without a copy."""
+    parts = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, parts)

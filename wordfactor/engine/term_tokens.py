@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.engine.term_segment import read_dictionary, segment, segmenter
+from wordfactor.engine.term_segment import read_dictionary, segment, segmenter, string_array
 from wordfactor.engine.text import BATCH_BYTES, batch_slices, buffers, in_threads
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
@@ -108,16 +108,19 @@ class Tokenizer:
         mixed = (word for word, _ in self.entries if _HAN.sub("", word))
         self._swaps, self._names = _stand_ins(chain(names, mixed))
 
-    def __call__(self, texts: pl.Series) -> Tokens:
+    def __call__(
+        self, texts: pl.Series, clean: Callable[[pl.Series], pl.Series] = lambda texts: texts
+    ) -> Tokens:
+        """`clean` is applied first, on all cores."""
         if callable(self.split):
-            return self._numbered([_split_by(self.split, self._swapped(texts))])
+            return self._numbered([_split_by(self.split, self._swapped(clean(texts)))])
         sizes = texts.str.len_bytes().to_numpy()
         # Larger batches share more pieces, but every core needs one.
         limit = np.clip(
             sizes.sum(dtype=np.int64) // pl.thread_pool_size() + 1, _LEAST_BYTES, BATCH_BYTES
         )
         batches = [texts[rows] for rows in batch_slices(sizes, limit)]
-        return self._numbered(list(in_threads(self._split, batches)))
+        return self._numbered(list(in_threads(lambda part: self._split(clean(part)), batches)))
 
     def _swapped(self, texts: pl.Series) -> pl.Series:
         if not self._swaps:
@@ -129,13 +132,15 @@ class Tokenizer:
         distinct = pl.Series(pieces.dictionary)
         han = distinct.str.contains(r"^[\u4000-\u9fff]").to_numpy()
         others = distinct.filter(~han).str.normalize("NFKC").str.to_lowercase()
-        lists = [others.str.extract_all(_TOKEN)]
+        lists = others.str.extract_all(_TOKEN).to_arrow(compat_level=pl.CompatLevel.oldest())
+        found, bounds = lists.flatten(), lists.offsets.to_numpy()
         if han.any():
-            lists.append(segment(distinct.filter(han), segmenter(str(self.split), self.entries)))
-        joined = pl.concat(lists, rechunk=True).to_arrow(compat_level=pl.CompatLevel.oldest())
-        words = joined.flatten().dictionary_encode()
+            more, edges = segment(distinct.filter(han), segmenter(str(self.split), self.entries))
+            bounds = np.append(bounds[:-1], edges + len(found))
+            found = pa.concat_arrays([found, more])
+        words = found.dictionary_encode()
         place = np.where(han, len(others) + np.cumsum(han), np.cumsum(~han)) - 1
-        of_piece = pa.LargeListArray.from_arrays(joined.offsets, words.indices)
+        of_piece = pa.LargeListArray.from_arrays(bounds, words.indices)
         taken = of_piece.take(place.take(pieces.indices.to_numpy()))
         tokens = pa.DictionaryArray.from_arrays(taken.values, words.dictionary, safe=False)
         return tokens, np.diff(taken.offsets.to_numpy()[firsts])
@@ -190,15 +195,14 @@ def _pieces(texts: pl.Series) -> tuple[pa.DictionaryArray, np.ndarray]:
         cuts |= han[3:] != han[:-3]
     cuts[offsets] = True
     bounds = np.flatnonzero(cuts)
-    parts = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
-    pieces = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, parts)
-    return pieces.dictionary_encode(), np.searchsorted(bounds, offsets)
+    return string_array(data, bounds).dictionary_encode(), np.searchsorted(bounds, offsets)
 
 
 def _share_classes(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The bytes at which the 股 of A股, B股 or H股 starts: it belongs with its letter."""
     first, second, third = "股".encode()
-    at = np.flatnonzero((data[1:-2] == first) & (data[2:-1] == second) & (data[3:] == third)) + 1
+    at = np.flatnonzero(data[2:-1] == second) + 1  # the rarest of the three
+    at = at[(data[at] == first) & (data[at + 2] == third)]
     at = at[np.isin(data[at - 1], list(b"ABHabh")) & ~np.isin(at, offsets)]
     after_letter = ((data[at - 2] | 0x20) - ord("a") < 26) & ~np.isin(at - 1, offsets)
     return at[~after_letter]

@@ -20,7 +20,7 @@ from wordfactor.errors import InputError, check_choice, check_count
 
 __all__ = [
     "Counts", "Speller", "Split", "StopWords", "Tokenizer", "Tokens", "Vocabulary",
-    "check_ngram_range", "count_pairs", "glued", "is_stop_word", "learn_terms",
+    "check_ngram_range", "count_pairs", "glued", "is_stop_word", "key_index", "learn_terms",
     "without_stop_words",
 ]  # fmt: skip
 
@@ -174,6 +174,14 @@ def learn_terms(tokens: Tokens, ngram_range: tuple[int, int] = (1, 1)) -> Vocabu
     terms = speller.spell(tokens.ids, table["start"].to_numpy(), table["size"].to_numpy())
     table = table.with_columns(terms).sort("term")
     return Vocabulary(table["term"], pd.Index(table["key"].to_numpy()), ngram_range)
+
+
+def key_index(keys: np.ndarray) -> pd.Index:
+    """A table in which threads can look up distinct keys."""
+    index = pd.Index(keys)
+    # pandas builds it at the first look-up of anything but the very same keys, with no lock.
+    index.get_indexer(keys[:1].repeat(2))
+    return index
 
 
 def count_pairs(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> Counts:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from wordfactor.engine.grams import Symbols, characters, grams, words
-from wordfactor.engine.terms import count_pairs, is_stop_word
+from wordfactor.engine.term_weights import inverse_frequency, weigh
+from wordfactor.engine.terms import Counts, count_pairs, is_stop_word, key_index
 from wordfactor.engine.text import in_threads
 from wordfactor.errors import InputError, import_extra
 from wordfactor.sentiment.builtin import LINKS, batches
@@ -41,12 +41,10 @@ class Features:
         found = list(in_threads(self._occurrences, parts))
         blocks = {}
         for block in found[0]:
-            keys = pd.Index(pd.unique(np.concatenate([each[block][1] for each in found])))
-            counted = [_count(f[block], keys, len(p)) for f, p in zip(found, parts, strict=True)]
-            counts = sparse.vstack(counted, "csr")
+            keys, counts = _count_all([each[block] for each in found], parts)
             kept = self._kept(block, counts)
             learnt[f"{block}.keys"], counts = keys[kept].to_numpy(), counts[:, kept]
-            learnt[f"{block}.idf"] = np.log((len(texts) + 1) / (counts.getnnz(axis=0) + 1)) + 1
+            learnt[f"{block}.idf"] = inverse_frequency(counts.getnnz(axis=0), len(texts))
             blocks[block] = _tfidf(block, counts, learnt)
         matrix = sparse.hstack(list(blocks.values()), "csr")
         if not matrix.nnz:
@@ -60,15 +58,16 @@ class Features:
         return learnt, self._scaled(matrix, learnt)
 
     def transform(self, texts: pl.Series, learnt: Arrays) -> sparse.csr_matrix:
-        keys = {name: pd.Index(array) for name, array in learnt.items() if name.endswith(".keys")}
-        matrices = []
-        for part in batches(texts):
+        keys = {name: key_index(array) for name, array in learnt.items() if name.endswith(".keys")}
+
+        def matrix(part: pl.Series) -> sparse.csr_matrix:
             blocks = [
                 _tfidf(block, _count(found, keys[f"{block}.keys"], len(part)), learnt)
                 for block, found in self._occurrences(part).items()
             ]
-            matrices.append(self._scaled(sparse.hstack(blocks, "csr"), learnt))
-        return sparse.vstack(matrices, "csr")
+            return self._scaled(sparse.hstack(blocks, "csr"), learnt)
+
+        return sparse.vstack(list(in_threads(matrix, batches(texts))), "csr")
 
     def _occurrences(self, texts: pl.Series) -> dict[str, Occurrences]:
         texts = texts.str.replace_all(LINKS, " ")
@@ -126,13 +125,21 @@ def _count(found: Occurrences, keys: pd.Index, texts: int) -> sparse.csr_matrix:
     return sparse.csr_matrix((counts.values, counts.columns, counts.offsets), shape)
 
 
+def _count_all(
+    found: list[Occurrences], parts: list[pl.Series]
+) -> tuple[pd.Index, sparse.csr_matrix]:
+    """Every hash in the batches, and their counts."""
+    keys = key_index(pd.unique(np.concatenate([hashes for _, hashes in found])))
+    counted = in_threads(lambda n: _count(found[n], keys, len(parts[n])), range(len(parts)))
+    return keys, sparse.vstack(list(counted), "csr")
+
+
 def _tfidf(block: str, counts: sparse.csr_matrix, learnt: Arrays) -> sparse.csr_matrix:
     if block == "cues" or not counts.nnz:
         return counts.sqrt()
-    values = (1 + np.log(counts.data)) * learnt[f"{block}.idf"][counts.indices]
-    return normalize(
-        sparse.csr_matrix((values, counts.indices, counts.indptr), counts.shape), copy=False
-    )
+    layout = counts.data, counts.indices, counts.indptr
+    values = weigh(Counts(*layout), learnt[f"{block}.idf"], sublinear=True)
+    return sparse.csr_matrix((values, *layout[1:]), counts.shape)
 
 
 def telling(matrix: sparse.csr_matrix, classes: np.ndarray) -> np.ndarray:

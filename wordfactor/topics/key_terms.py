@@ -9,7 +9,8 @@ import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.engine.names import spellings
-from wordfactor.engine.terms import Split, StopWords, check_ngram_range, glued, learn_terms
+from wordfactor.engine.term_weights import document_frequency, inverse_frequency, weigh
+from wordfactor.engine.terms import Counts, Split, StopWords, check_ngram_range, glued, learn_terms
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_count
 from wordfactor.market.codes import normalize_code
@@ -21,7 +22,6 @@ from wordfactor.topics.mending import is_lone_character, mended
 from wordfactor.topics.noise import is_noise
 from wordfactor.topics.phrases import Phrases
 from wordfactor.topics.reader import Reader
-from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
 
 # An undated background is cut into this many stretches, which stand in for days.
 _STRETCHES = 30
@@ -118,11 +118,12 @@ def _of_each(
     vocabulary = learn_terms(tokens, ngram_range)
     counts, totals = vocabulary.count(tokens)
     idf = inverse_frequency(document_frequency(counts, len(vocabulary.terms)), len(texts))
-    scores = weigh(counts, totals, idf, norm=None)
+    scores = weigh(counts, idf, totals=totals, norm=None)
     rows = counts.spread(np.arange(len(texts)))
     # Where a text has words to spare, a lone character is more likely a crumb than a keyword.
     crumbs = is_lone_character(vocabulary.terms)[counts.columns] & (totals[rows] > _FEW_TERMS)
-    cells = pl.DataFrame({"article": rows, "term": counts.columns, "score": scores}).filter(~crumbs)
+    cells = pl.DataFrame({"article": rows, "term": counts.columns, "score": scores})
+    cells = cells.filter(~crumbs & _contenders(counts, rows, scores * ~crumbs, top))
     cells = cells.sort("article", -pl.col("score"), "term")
     rows = cells["article"].to_numpy()
     best = cells.filter(
@@ -132,6 +133,15 @@ def _of_each(
     if ngram_range == (1, 1):
         terms = terms.replace(tokens.words, mended(tokens))
     return best.with_columns(term=terms.gather(best["term"])).to_pandas()
+
+
+def _contenders(counts: Counts, rows: np.ndarray, scores: np.ndarray, top: int) -> np.ndarray:
+    """Each text's `top` scores and their near ties. Integers sort far faster than tables do."""
+    keys = rows << 32 | ~scores.astype(np.float32).view(np.uint32)
+    if not len(keys):
+        return np.zeros(0, bool)
+    last = np.minimum(counts.offsets[:-1] + min(top, len(keys)), counts.offsets[1:]) - 1
+    return keys <= counts.spread(np.sort(keys)[last])
 
 
 def _together(

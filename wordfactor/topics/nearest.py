@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
+from wordfactor.engine.term_weights import document_frequency, inverse_frequency, weigh
 from wordfactor.engine.terms import (
     Counts,
     Split,
@@ -15,7 +16,6 @@ from wordfactor.engine.terms import (
 )
 from wordfactor.errors import check_count
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, labels, make_tokenizer
-from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
 
 
 def similar(
@@ -39,10 +39,10 @@ def similar(
     tokens = without_stop_words(split(column), stop_words)
     asked = without_stop_words(split(_body(query, "query")), stop_words)
     vocabulary = learn_terms(tokens, check_ngram_range(ngram_range))
-    counts, totals = vocabulary.count(tokens)
+    counts = vocabulary.count(tokens)[0]
     idf = inverse_frequency(document_frequency(counts, len(vocabulary.terms)), len(column))
     direction = _direction(vocabulary.count(asked)[0], idf)
-    cosines = counts.sums(weigh(counts, totals, idf) * direction.take(counts.columns))
+    cosines = counts.sums(weigh(counts, idf) * direction.take(counts.columns))
     best = np.argsort(-cosines, kind="stable")[: min(top, np.count_nonzero(cosines))]
     return pd.DataFrame(
         {

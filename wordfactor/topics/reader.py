@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
-from wordfactor.engine.terms import Speller, StopWords, Tokenizer, Tokens, count_pairs
+from wordfactor.engine.terms import Speller, StopWords, Tokenizer, Tokens, count_pairs, key_index
 from wordfactor.engine.text import in_threads
 from wordfactor.topics.noise import Clauses, is_noise, without_credits, without_units
 
@@ -24,8 +23,7 @@ class Finder:
     """Looks keys up. Most are absent, and a table of flags says so faster than a hash table."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        self.keys = pd.Index(keys)
-        self.keys.get_indexer(keys[:1])  # builds its table before threads share it
+        self.keys = key_index(keys)
         self._shift = np.uint64(60 - len(keys).bit_length())
         self._maybe = np.zeros(1 << 64 - int(self._shift), bool)
         self._maybe[keys >> self._shift] = True
@@ -48,7 +46,7 @@ class Reader:
 
     def read(self, texts: pl.Series) -> tuple[Tokens, np.ndarray, Speller]:
         """The tokens, the words that end a phrase, and the speller of the rest."""
-        tokens = without_units(self.tokenizer(without_credits(texts)))
+        tokens = without_units(self.tokenizer(texts, without_credits))
         # "of" belongs inside names, as in Bank of England.
         ends = is_noise(tokens.words, self.stop_words) & (tokens.words != "of").to_numpy()
         return tokens, ends, Speller(tokens.words, glue=True)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from wordfactor.data import Table
+from wordfactor.engine.term_weights import document_frequency, inverse_frequency, weigh
 from wordfactor.engine.terms import (
     Counts,
     Split,
@@ -22,7 +23,6 @@ from wordfactor.engine.terms import (
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.topics.corpus import Dictionary, Texts, corpus, make_tokenizer
-from wordfactor.topics.weights import document_frequency, inverse_frequency, weigh
 
 
 class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -126,7 +126,9 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         return np.isin(np.arange(len(wanted)), best)
 
     def _matrix(self, counts: Counts, totals: np.ndarray) -> sparse.csr_matrix:
-        weights = weigh(counts, totals, self.idf_, norm=self.norm, sublinear=self.sublinear_tf)
+        weights = weigh(
+            counts, self.idf_, totals=totals, norm=self.norm, sublinear=self.sublinear_tf
+        )
         shape = (len(counts), len(self.idf_))
         return sparse.csr_matrix((weights, counts.columns, counts.offsets), shape)
 

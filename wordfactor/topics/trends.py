@@ -19,6 +19,7 @@ from wordfactor.topics.folding import fold, vary
 from wordfactor.topics.overshoot import measures
 from wordfactor.topics.phrases import Phrases
 from wordfactor.topics.reader import LONGEST, Reader
+from wordfactor.topics.sieve import sifted
 
 # A term in fewer stories than this is background unless two of them lead with it.
 _WIDESPREAD = 10
@@ -139,7 +140,8 @@ def term_history(
     split = make_tokenizer(tokenizer, days.stocks, dictionary, days.dates[days.first])
     reader = Reader(split, None)
     keys, wanted = _keys(reader, asked)
-    counts, _ = reader.count(days.stream(len(days.dates)), len(days.dates), keys, keys[:0])
+    chunks = sifted(days.stream(len(days.dates)), asked, reader)
+    counts, _ = reader.count(chunks, len(days.dates), keys, keys[:0])
     shown = [measures(counts[:, wanted], days, day) for day in range(days.first, len(days.dates))]
     table = pd.DataFrame(
         {

@@ -16,18 +16,19 @@ def inverse_frequency(frequency: np.ndarray, texts: int) -> np.ndarray:
 
 def weigh(
     counts: Counts,
-    totals: np.ndarray,
     idf: np.ndarray,
     *,
+    totals: np.ndarray | None = None,
     norm: str | None = "l2",
     sublinear: bool = False,
 ) -> np.ndarray:
-    """TF x IDF for each of `counts.values`. With no norm, TF is a share of the text's total."""
+    """TF x IDF for each of `counts.values`. With no norm, TF is a share of a text's `totals`."""
     weights = idf.take(counts.columns)
     weights *= np.log(counts.values) + 1 if sublinear else counts.values
     if norm == "l2":
         totals = np.sqrt(counts.sums(weights * weights))
     elif norm == "l1":
         totals = counts.sums(weights)
+    assert totals is not None
     weights /= counts.spread(totals)
     return weights
