@@ -14,12 +14,12 @@ from benchmarks.common import timed
 
 # Articles and assets of the small input, a tenth of the large one, and the large one.
 SIZES = {
-    "Chinese": [(1000, 20), (30_000, 550), (300_000, 5500)],
-    "English": [(1000, 20), (5000, 50), (50_000, 500)],
+    "Chinese": [(1000, 20), (20_000, 500), (200_000, 5000)],
+    "English": [(1000, 20), (3000, 50), (30_000, 500)],
 }
 SIZE_NAMES = ["small", "tenth", "large"]
 # A baseline moves on to the next size only if it should take less than this.
-BASELINE_SECONDS = 4
+BASELINE_SECONDS = 3
 _PROGRAMS = {"wordfactor": [sys.executable, "-m", "wordfactor"], "python": [sys.executable]}
 
 
@@ -42,16 +42,17 @@ def measure(case, inputs, language):
             os.chdir(inputs / language / size)
             seconds[size] = _seconds(case.code, language, size, repeat)
             peaks[size] = _peak(resource.RUSAGE_CHILDREN if command else resource.RUSAGE_SELF)
-        ratios, ratio = [], 0
+        ratios, each = [], 0
         for size in sizes if case.baseline else []:
-            if ratio * seconds[size] > BASELINE_SECONDS:
+            articles, _ = SIZES[language][SIZE_NAMES.index(size)]
+            if each * articles > BASELINE_SECONDS:
                 break
             os.chdir(inputs / language / size)
             with warnings.catch_warnings(action="ignore"):
                 theirs = _seconds(case.baseline, language, size, repeat)
-            ratio = theirs / seconds[size]
+            ratio, each = theirs / seconds[size], theirs / articles
             ratios.append(f"{size} {ratio:.{2 if ratio < 1 else 1}f}x")
-    growth = [f"{of['large'] / of['tenth']:.1f}x" for of in (seconds, peaks) if "tenth" in of]
+    growth = [f"{of['large'] / of['tenth']:.1f}x" for of in (seconds, peaks) if len(of) == 3]
     against = f"{case.against}: {', '.join(ratios)}" if ratios else ""
     peak = f"{max(peaks.values()):.2f}"
     return [seconds["small"], seconds.get("large", ""), peak, ", ".join(growth), against]

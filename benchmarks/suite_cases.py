@@ -19,7 +19,7 @@ def once(*arguments, **options):
 PANDAS = "`import pandas`", 'python -c "import pandas"'
 FLOOR = "the three imports", 'python -c "import pandas, pyarrow.parquet, exchange_calendars"'
 POLARS = "polars", "by_polars(polars_news, names)"
-SMALL = ("small",)
+SMALL, ENDS = ("small",), ("small", "large")
 NEWS, SAVED = "news.parquet --stocks stocks.csv", "--factor factor.parquet"
 DAYS = "--start 20240304 --end 20240308"
 
@@ -33,7 +33,7 @@ CASES = {
         Case("read_news('news.parquet')", "pandas", "pd.read_parquet('news.parquet')"),
         Case("read_news('news.csv')", "pandas", "pd.read_csv('news.csv', parse_dates=['time'])"),
         Case("read_stocks('stocks.csv')", "pandas", "pd.read_csv('stocks.csv')"),
-        Case("read_prices('prices.parquet')", "pandas", "pd.read_parquet('prices.parquet')"),
+        once("read_prices('prices.parquet')", "pandas", "pd.read_parquet('prices.parquet')"),
         once("simulate(len(stocks), 500)"),
     ],
     "fetching": [
@@ -47,12 +47,12 @@ CASES = {
         Case("news_factor(news, stocks, count='stories', signed=True).ranks"),
         Case("find_mentions(news, stocks)"),
         Case("find_hits(news, stocks)"),
-        Case("load_factor('factor.parquet').values"),
-        Case("factor.save(out('.parquet'))"),
-        Case("factor.rescore(window=60, method='surprise').ranks"),
-        Case("factor.within(members).ranks"),
-        Case("factor.to_series(), factor.to_frame()"),
-        Case("factor.latest(date)"),
+        once("load_factor('factor.parquet').values"),
+        once("factor.save(out('.parquet'))"),
+        once("factor.rescore(window=60, method='surprise').ranks"),
+        once("factor.within(members).ranks"),
+        once("factor.to_series(), factor.to_frame()"),
+        once("factor.latest(date)"),
         Case("factor.explain(asset, date), factor.keywords(asset, date)"),
         Case("factor.headlines(pairs['date'], pairs['asset'])"),
     ],
@@ -82,8 +82,8 @@ CASES = {
         Case("keywords(long_news['text'])"),
         Case("tone(long_news['text'])"),
         Case("news_factor(news, stocks.head(1)).ranks"),
-        Case("news_factor(news, names_20000).ranks"),
-        Case("trending(news, date, stocks=names_20000)"),
+        Case("news_factor(news, names_20000).ranks", sizes=ENDS),
+        Case("trending(news, date, stocks=names_20000)", sizes=SMALL),
         Case("news_factor('tiny_files', stocks).ranks"),
         Case("trending('tiny_files')"),
         Case("news_factor(object_news, stocks).ranks"),
