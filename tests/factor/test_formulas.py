@@ -154,3 +154,18 @@ def test_signed_multiplies_by_the_tone_toward_each_company(news, stocks):
 @given(arrays(float, (4, 7), elements=st.sampled_from([np.nan, -1, 0, 1, 1, 2.5])))
 def test_ranks_are_pandas_percentiles(values):
     np.testing.assert_allclose(percentiles(values), pd.DataFrame(values).rank(axis=1, pct=True))
+
+
+def test_a_rewritten_story_under_the_same_headline_is_one_story(stocks):
+    rows = [
+        ("2026-06-01 08:00", "", "天气晴"),
+        ("2026-06-02 07:00", "云岭精工：拟定增募资十亿元 用于扩产", "公司披露预案"),
+        ("2026-06-02 07:30", "云岭精工：拟定增募资十亿元，用于扩产", "记者获悉一项融资计划"),
+        ("2026-06-02 08:00", "澜川智能公告", "董事长辞职"),
+        ("2026-06-02 08:30", "澜川智能公告", "中标重大项目"),
+    ]
+    news = pd.DataFrame(rows, columns=["time", "title", "text"])
+    assert wf.news_factor(news, stocks, window=1, count="stories").counts.iloc[-1].tolist() == [
+        1,
+        2,
+    ]

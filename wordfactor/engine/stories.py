@@ -11,6 +11,7 @@ _LIKENESS = 0.5
 _DAY = np.timedelta64(24, "h")
 # Wires agree on how a story opens, and differ in how much background they add.
 _LEAD_BYTES = 480
+_TELLING_BYTES = 36
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _DRESSING = r"https?://\S+|\bRT @\w+:?|^【[^】]*】(?:[^，。]{0,16}[电讯]，)?"
 
@@ -57,4 +58,20 @@ def find_repeats(times: np.ndarray, prints: np.ndarray, keys: np.ndarray) -> np.
     alike = ((ours == theirs) & used).sum(axis=1) >= _LIKENESS * np.maximum(used.sum(axis=1), 1)
     repeated = np.zeros(len(times), bool)
     repeated[later[alike]] = True
+    return repeated
+
+
+def headline_keys(headlines: pl.Series) -> pl.Series:
+    """A hash of each headline's letters and digits, or null where they are too few to tell."""
+    bare = headlines.str.replace_all(r"[\s\p{P}]+", "")
+    return pl.select(pl.when(bare.str.len_bytes() >= _TELLING_BYTES).then(bare.hash())).to_series()
+
+
+def same_headlines(times: np.ndarray, headlines: pl.Series, keys: np.ndarray) -> np.ndarray:
+    """As `find_repeats`, by `headline_keys`: wires often rewrite a story and keep its headline."""
+    rows = pl.DataFrame({"time": times, "headline": headlines, "key": keys}).with_row_index()
+    rows = rows.drop_nulls().sort("headline", "key", "index")
+    same = [pl.col(name) == pl.col(name).shift() for name in ("headline", "key")]
+    repeated = np.zeros(len(times), bool)
+    repeated[rows.filter(*same, pl.col("time").diff() <= _DAY.item())["index"].to_numpy()] = True
     return repeated

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.engine.stories import find_repeats
+from wordfactor.engine.stories import find_repeats, same_headlines
 from wordfactor.errors import InputError
 from wordfactor.factor.mentions import Corpus, gather, plan_search
 from wordfactor.factor.record import Record, Settings, read
@@ -141,7 +141,9 @@ def _weights(corpus: Corpus, count: str) -> pl.Series:
         order = np.argsort(rank[article])
         rows = article[order]
         times, prints = (corpus.named[name].to_numpy()[rows] for name in ("time", "print"))
-        weights[order] = ~find_repeats(times, prints, mentions["asset"].to_numpy()[order])
+        assets, headings = mentions["asset"].to_numpy()[order], corpus.named["heading"].gather(rows)
+        repeats = find_repeats(times, prints, assets) | same_headlines(times, headings, assets)
+        weights[order] = ~repeats
     return pl.Series(weights)
 
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from wordfactor.data import NewsPart, Table, delimited, news_parts, read_table
 from wordfactor.engine.matcher import Matcher
-from wordfactor.engine.stories import fingerprints
+from wordfactor.engine.stories import fingerprints, headline_keys
 from wordfactor.engine.text import buffers, from_buffers
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     """The little that is kept of a batch, so that memory follows the mentions and not the text."""
 
     articles: pl.DataFrame  # every article: key, time (published, UTC), source
-    named: pl.DataFrame  # those that name an asset: row, stated (time), headline [, print]
+    named: pl.DataFrame  # those that name an asset: row, stated (time), headline [, print, heading]
     mentions: pl.DataFrame  # named (position in `named`), asset, hits, in_title [, tone]
 
 
@@ -80,7 +80,10 @@ class Search:
         )
         if self.stories:
             story = pl.when(pl.col("text") == "").then("title").otherwise("text")
-            named = named.with_columns(print=fingerprints(texts.select(story).to_series()))
+            named = named.with_columns(
+                print=fingerprints(texts.select(story).to_series()),
+                heading=headline_keys(named["headline"]),
+            )
         if self.signed:
             from wordfactor.sentiment import tone_toward
 
