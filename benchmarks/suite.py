@@ -74,10 +74,10 @@ def _seconds(code, language, size, repeat):
 
     compiled = compile(code, code, "eval")
     call = partial(eval, compiled, Inputs(language).named(compiled.co_names))
+    if size == "small":
+        call()
     first = timed(call, 1)[0]
-    if first < 0.2:
-        return min(first, timed(call, 2)[0])
-    return timed(call, 1)[0] if size == "small" else first
+    return min(first, timed(call, 3 if first < 0.1 else 1)[0]) if first < 0.5 else first
 
 
 def _run(code):

@@ -38,7 +38,8 @@ def write_inputs(folder, language, articles, assets):
     table = pl.from_pandas(news)
     table.write_parquet("news.parquet")
     table.write_csv("news.csv")
-    for number, part in enumerate(table.gather_every(6).iter_slices(10)):
+    each = 10 if language == "Chinese" else 2  # thousands of files in either language
+    for number, part in enumerate(table.gather_every(6).iter_slices(each)):
         part.write_csv(f"tiny_files/{number:05}.csv")
     texts = _headlines(news)[: max(articles // 10, 1000)]
     labels = np.where(wf.tone(texts) > 0, "bullish", "bearish")
