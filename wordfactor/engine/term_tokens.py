@@ -63,6 +63,12 @@ class Tokens:
         """The text that holds each token."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
 
+    def edges(self) -> np.ndarray:
+        """For each token, and the end, whether a text starts there."""
+        edges = np.zeros(len(self.ids) + 1, bool)
+        edges[self.offsets] = True
+        return edges
+
     def part(self, texts: slice) -> "Tokens":
         offsets = self.offsets[texts.start : texts.stop + 1]
         return Tokens(self.words, self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])

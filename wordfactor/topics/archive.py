@@ -1,6 +1,7 @@
 """News that is read again for each pass, so that memory does not grow with its text."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -30,7 +31,7 @@ class Archive:
         """`index` in chunks, in order of its column `row`, with title, text and source added."""
         held: list[pl.DataFrame] = []
         size = 0
-        for batch in self._batches(index.sort("row")):
+        for batch in _ahead(self._batches(index.sort("row"))):
             held.append(batch)
             size += sum(int(batch[name].str.len_bytes().sum()) for name in ("title", "text"))
             if size >= _CHUNK_BYTES:
@@ -49,3 +50,12 @@ class Archive:
                 texts = batch.select("title", "text", "source")[rows[done:end] - first]
                 yield index[done:end].hstack(texts)
                 first, done = first + len(batch), end
+
+
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Read each batch while the one before is worked on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(batches, None))
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(lambda: next(batches, None))
+            yield batch

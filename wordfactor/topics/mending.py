@@ -21,9 +21,7 @@ def mended(tokens: Tokens) -> pl.Series:
     lone = np.flatnonzero(is_lone_character(words).take(ids))
     cut = words.str.contains(r"^\p{Han}{2,3}$").to_numpy()
     needed = np.maximum(_ALWAYS * np.bincount(ids, minlength=len(words)), _LEAST_USES)
-    edges = np.zeros(len(ids) + 1, bool)
-    edges[tokens.offsets] = True
-    sides = []
+    edges, sides = tokens.edges(), []
     for step in (1, -1):
         inside = lone[~edges[lone + (step > 0)]]
         pairs, uses = np.unique_counts(ids[inside + step].astype(np.int64) << 32 | ids[inside])

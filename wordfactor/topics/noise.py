@@ -57,7 +57,7 @@ def without_units(tokens: Tokens) -> Tokens:
     figures = tokens.words.str.contains("^[0-9]").to_numpy()
     units = tokens.words.str.contains(f"^(?:{_UNIT}|dollars?|euros?|yuan|yen|pounds?)$").to_numpy()
     at = np.flatnonzero(units.take(tokens.ids))
-    at = at[figures[tokens.ids[at - 1]] & ~np.isin(at, tokens.offsets)]
+    at = at[figures[tokens.ids[at - 1]] & ~tokens.edges()[at]]
     ids = tokens.ids.copy()
     ids[at] = ids[at - 1]
     return Tokens(tokens.words, ids, tokens.offsets)
@@ -86,9 +86,7 @@ class Clauses:
 
     def __call__(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Where each clause starts, and its key."""
-        opens = np.append(tokens.ids == 0, False)
-        opens[tokens.offsets] = True
-        starts = np.flatnonzero(opens[:-1])
+        starts = np.flatnonzero((tokens.ids == 0) | tokens.edges()[:-1])
         return starts, np.add.reduceat(self._keys.take(tokens.ids), starts)
 
     def could_be_templates(self, tokens: Tokens, starts: np.ndarray) -> np.ndarray:
