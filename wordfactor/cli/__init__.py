@@ -1,5 +1,7 @@
 """The `wordfactor` command. Commands import the library inside their bodies, to start fast."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -42,6 +44,9 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Turn news into a stock factor, a tear sheet and a backtest."""
+    # Importing pandas makes many objects and no garbage. Searching them costs a tenth of a second.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # consoles that lack Chinese

@@ -241,7 +241,7 @@ class TearSheet:
         if sample.factor is not None:
             rows["tz"] = clock.tz or clock.zone
         rows |= {
-            "entry": f"next {sample.bars.entry_at}",
+            "entry": f"first {sample.bars.entry_at} after that",
             "periods": ", ".join(sample.labels),
             "buckets": sample.bucket_count,
             "spike": "top bucket" if self.threshold is None else f"at least {self.threshold:g}",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from wordfactor.engine.english.words import Sense, sense
 from wordfactor.engine.hits import Kind
@@ -65,6 +66,7 @@ def _leads(company: str) -> list[str]:
     return [lead for lead in leads if sense(lead.lower().removesuffix("'s")) < Sense.COMMON_WORD]
 
 
+@lru_cache(maxsize=64)  # a name's are asked for twice in a row
 def _variants(name: str) -> set[str]:
     """The name as different desks punctuate it."""
     found = {name}
