@@ -23,7 +23,7 @@ class Scroll:
         count, echo = len(articles), _echoes(articles)
         size = articles["title"].str.len_bytes().to_numpy().astype(np.int64)
         # Gathering moves only pointers, so the bytes are copied once.
-        pieces = pl.concat([articles["title"], articles["text"], pl.Series(["\n", ""])])
+        pieces = pl.concat([articles["title"], articles["text"], pl.Series(["\n", ""])]).rechunk()
         rows, line_break = np.arange(count, dtype=np.uint32), np.full(count, 2 * count, np.uint32)
         order = [np.where(echo < 0, rows, line_break + 1), line_break, rows + count, line_break]
         self.data, offsets = buffers(pieces.gather(np.column_stack(order).ravel()))

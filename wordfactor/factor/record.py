@@ -59,7 +59,6 @@ class Record:
     def assets(self) -> pd.Index:
         return pd.Index(sorted(set(self.stocks["asset"].tolist())), name="asset")
 
-    @cached_property
     def counts(self) -> np.ndarray:
         totals = self.total("count")
         return totals if self.mentions["count"].dtype.is_float() else totals.astype(np.int64)
@@ -71,7 +70,9 @@ class Record:
         # A gap in a name history is no gap in the listing.
         start, end = groups["start"].min(skipna=False), groups["end"].max(skipna=False)
         listing = pd.DataFrame({"start": start, "end": end}).reset_index()
-        return np.where(covered(listing, self.flow.index, self.assets), self.counts, np.nan)
+        counts = self.total("count")
+        counts[~covered(listing, self.flow.index, self.assets)] = np.nan
+        return counts
 
     def total(self, column: str | None) -> np.ndarray:
         """The sum of a column of the mentions for each day and asset, or their number."""

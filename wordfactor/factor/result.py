@@ -50,7 +50,7 @@ class Factor:
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        return self._grid(self._record.counts.copy())
+        return self._grid(self._record.counts())
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
