@@ -330,3 +330,34 @@ def test_daily_bars_at_the_exchanges_midnight_in_utc(desk, runonce):
 def test_an_intraday_bar_at_midnight_does_not_see_that_days_close(desk, runonce):
     stamps = pd.DatetimeIndex(["2024-03-08 10:00", "2024-03-08 11:00", "2024-03-11 00:00"])
     assert held_at(stamps, desk, runonce) == [3, 3, 4]
+
+
+SWEEP_ON_A_SAVED_FACTOR = """
+import backtrader as bt
+import wordfactor as wf
+from wordfactor.trading import MentionRatio, NewsFeed
+
+class Peak(bt.Strategy):
+    params = {"run": 0}
+
+    def __init__(self):
+        self.ratio = MentionRatio(self.data, factor="factor.parquet", asset="000001.SZ")
+
+    def stop(self):
+        self.p.run = max(value for value in self.ratio.array if value == value)
+
+if __name__ == "__main__":
+    market = wf.simulate(assets=10, days=60)
+    factor = wf.news_factor(market.news, market.stocks)
+    factor.save("factor.parquet")
+    cerebro = bt.Cerebro(maxcpus=2)
+    cerebro.adddata(NewsFeed(prices=market.prices, asset="000001.SZ"))
+    cerebro.optstrategy(Peak, run=[1, 2])
+    peak = factor.values["000001.SZ"].iloc[:-1].max()
+    assert [result.p.run for (result,) in cerebro.run()] == [peak, peak]
+"""
+
+
+def test_the_processes_of_optstrategy_can_open_a_saved_factor(tmp_path):
+    (tmp_path / "script.py").write_text(SWEEP_ON_A_SAVED_FACTOR)
+    subprocess.run([sys.executable, "script.py"], cwd=tmp_path, check=True, timeout=60)

@@ -139,7 +139,7 @@ def articles(
 
 def _times(rng: np.random.Generator, edges: np.ndarray, day: np.ndarray) -> np.ndarray:
     """A moment between the edges of each article's day, seldom at night or at the weekend."""
-    hours = np.arange(edges[0].astype("M8[h]"), edges[-1].astype("M8[h]") + 2)
+    hours = np.arange(edges[0].astype("M8[h]"), edges[-1].astype("M8[h]") + np.timedelta64(2, "h"))
     flow = _HOURLY_FLOW[hours.astype(int) % 24] * np.where(
         np.is_busday(hours.astype("M8[D]")), 4, 1
     )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wordfactor.errors import InputError, check_choice, check_count
@@ -131,17 +132,19 @@ def read(path: PathLike) -> tuple[Record, Settings]:
         )
     days = pd.DatetimeIndex(header["days"], name="date").as_unit("us")
     stocks, settings = _table(header["stocks"]), Settings(**header["settings"])
-    mentions = pl.read_parquet(path, glob=False).with_columns(
-        pl.col("asset")
-        .cast(pl.Enum(sorted(set(header["stocks"]["asset"]))))
-        .to_physical()
-        .cast(pl.Int32),
-        date=pl.lit(pl.Series(days.to_numpy())).search_sorted(pl.col("date")).cast(pl.Int32),
+    # Arrow does the work, because polars hangs in the processes that `optstrategy` forks.
+    table = pq.ParquetFile(path).read()
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    columns["day"] = pc.index_in(columns.pop("date"), pa.array(days))
+    assets = pa.array(sorted(set(header["stocks"]["asset"])), columns["asset"].type)
+    columns["asset"] = pc.index_in(columns["asset"], assets)
+    mentions = pl.DataFrame(
+        [pl.Series(name, own.combine_chunks()) for name, own in columns.items()]
     )
     record = Record(
         stocks=stocks,
         flow=pd.DataFrame(header["flow"], days).rename_axis(columns="source"),
-        mentions=mentions.rename({"date": "day"}),
+        mentions=mentions,
         last_article=pd.Timestamp(header["last_article"]).tz_convert(settings.clock.zone),
         stale_after=pd.Timedelta(seconds=header["stale_after_seconds"]),
         members=tuple(map(_table, header["members"])),

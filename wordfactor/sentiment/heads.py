@@ -38,6 +38,8 @@ class Head:
 def _fit_logistic(
     matrix: Matrix, classes: np.ndarray, weights: np.ndarray, **settings: Any
 ) -> Arrays:
+    # Heavier samples are the same as a larger C, whose name differs between scikit-learn releases.
+    weights = weights * settings.pop("C", 1.0)
     model = LogisticRegression(**{"solver": "newton-cg", **settings})
     targets = [1] if classes.max() == 1 else range(3)
     models = [clone(model).fit(matrix, classes == k, sample_weight=weights) for k in targets]
