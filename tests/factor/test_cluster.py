@@ -37,8 +37,9 @@ def cluster():
         yield client
 
 
-def test_spawned_processes_give_the_same_factor(market, folder):
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+@pytest.mark.parametrize("start", ["spawn", None])
+def test_a_process_pool_gives_the_same_factor(market, folder, start):
+    with ProcessPoolExecutor(2, multiprocessing.get_context(start)) as pool:
         shared = wf.news_factor(folder, market.stocks, count="stories", executor=pool)
     alone = wf.news_factor(folder, market.stocks, count="stories")
     assert_frame_equal(shared.mentions, alone.mentions)

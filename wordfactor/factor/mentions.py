@@ -125,6 +125,9 @@ def gather(
 ) -> Corpus:
     """Search every part, join what was found, and drop articles delivered twice."""
     total = len(parts)
+    context = getattr(executor, "_mp_context", None)
+    if context is not None and context.get_start_method() == "fork":
+        executor = None  # polars hangs in a forked process, and threads give the same result
     if executor is None and not search.tagged:
         _ = search.matcher  # compiled once, before the threads ask for it
     results: Iterable[list[Found]]
