@@ -280,3 +280,8 @@ def test_an_article_is_judged_alone(texts):
     together = named(texts, stocks, calendar="XSHG")
     assert together[-1:] == named(texts[-1:], stocks, calendar="XSHG")
     assert together[::-1] == named(texts[::-1], stocks, calendar="XSHG")
+
+
+def test_a_column_of_articles_is_no_list_of_names():
+    with pytest.raises(wf.InputError, match="limit of 500 characters"):
+        named(["公告"], table({"600001": "公告" * 2000}))

@@ -21,6 +21,7 @@ from wordfactor.market import Clock, calendar_for
 _WORD_BYTE = np.array([chr(byte).isalnum() for byte in range(128)] + [False] * 128)
 _FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _CONTEXT_BYTES = 60
+_MAX_NAME = 500
 
 
 class Matcher:
@@ -41,6 +42,12 @@ class Matcher:
         self.zone = zone or Clock(calendar_for(self.assets)).zone
         found = list_spellings(stocks)
         found += _users_spellings(found, aliases or {}, ignore or [])
+        longest = max((spelling.text for spelling in found), key=len)
+        if len(longest) > _MAX_NAME:
+            raise InputError(
+                f"The name or phrase {longest[:30]!r}... is over the limit of {_MAX_NAME} "
+                "characters. Check that its column holds names."
+            )
         self._index(found)
         self._shapes = codes.shapes_for(self.assets.tolist())
         self._shape_spelling = cache(
