@@ -171,8 +171,10 @@ def test_a_rewritten_story_under_the_same_headline_is_one_story(stocks):
     ]
 
 
-def test_a_part_with_no_tags_at_all_is_no_fault():
+@pytest.mark.parametrize("extra", [{}, {"signed": True, "count": "stories"}])
+def test_a_part_with_no_tags_at_all_is_no_fault(extra):
+    options = {"tags": "codes", **extra}
     untagged = pd.DataFrame({"time": ["2026-06-01 08:00"], "text": "天气晴", "codes": ""})
     tagged = pd.DataFrame({"time": ["2026-06-02 08:00"], "text": "签约", "codes": "600001"})
-    factor = wf.news_factor([untagged, tagged], [A], window=1, tags="codes")
+    factor = wf.news_factor([untagged, tagged], [A], window=1, **options)
     assert factor.counts[A].tolist() == [0, 1]

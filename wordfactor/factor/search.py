@@ -96,7 +96,7 @@ class Search:
         tags = batch.select("tags").with_row_index("row").explode("tags").drop_nulls()
         position = {asset: number for number, asset in enumerate(self.assets)}
         listed = {tag: position.get(normalize_code(tag)) for tag in tags["tags"].unique().to_list()}
-        asset = pl.col("tags").replace_strict(listed, return_dtype=pl.Int64).cast(pl.Int64)
+        asset = pl.col("tags").replace_strict(listed, return_dtype=pl.Int64)
         hits = tags.select(pl.col("row").cast(pl.Int64), asset=asset).drop_nulls().unique()
         return hits.sort("row", "asset").with_columns(in_title=False, start=0, end=0)
 
@@ -108,7 +108,8 @@ def _matcher(search: Search) -> Matcher:
 
 def _count_hits(hits: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
     """The rows that have hits, and a mention for each of their assets."""
-    row, asset, in_title = (hits[name].to_numpy() for name in ("row", "asset", "in_title"))
+    columns = (hits[name].to_numpy() for name in ("row", "asset", "in_title"))
+    row, asset, in_title = (column.astype(np.int64, copy=False) for column in columns)
     packed = np.sort(row << 32 | asset << 1 | in_title)
     last = np.flatnonzero(np.diff(packed >> 1, append=-1))
     row = packed[last] >> 32
