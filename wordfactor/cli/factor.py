@@ -50,7 +50,7 @@ def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
     state = "final" if first["final"] else "provisional: the news has not reached the cutoff"
     click.echo(
         f"{title} for {first['trade_date']:%Y-%m-%d} ({state})\n"
-        f"Times without a zone are {factor.clock.tz or factor.clock.zone}.\n"
+        f"Times without a zone are {factor.clock.news_zone}.\n"
     )
     show(table.drop(columns=["date", "trade_date", "final"]))
 

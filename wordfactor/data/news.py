@@ -66,11 +66,6 @@ class NewsPart:
     _piece: Piece
     _reader: _Reader
 
-    @property
-    def size(self) -> int:
-        """Roughly its bytes."""
-        return self._piece.size
-
     def batches(self) -> Iterator[pl.DataFrame]:
         """Tables of time, title, text, source and, if asked for, tags. None is empty."""
         for batch in self._piece.read(self._reader.articles):

@@ -83,7 +83,7 @@ class _SmallFiles(Piece):
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
         try:
-            converted = [convert(sheet) for sheet in _merged(self._sheets(), self.wanted)]
+            converted = [convert(sheet) for sheet in _merged(self._sheets())]
         except InputError:  # one at a time, so that a fault is traced to its file and row
             apart = (sheet for path in self.paths for sheet in formats.read_file(path, self.wanted))
             converted = [convert(sheet) for sheet in apart]
@@ -136,7 +136,7 @@ class _SmallFiles(Piece):
         return sheet.tidied(self.wanted)
 
 
-def _merged(found: Iterable[Sheet], wanted: Wanted) -> Iterator[Sheet]:
+def _merged(found: Iterable[Sheet]) -> Iterator[Sheet]:
     """Runs of sheets with the same header as one, up to the size of a batch."""
     for _, run in groupby(found, lambda sheet: (sheet.names, sheet.cells.dtypes, sheet.preamble)):
         held: list[Sheet] = []

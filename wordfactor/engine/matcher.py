@@ -15,11 +15,10 @@ from wordfactor.engine.english.context import EnglishJudge, needs_its_case
 from wordfactor.engine.hits import Hits, Kind, Reason
 from wordfactor.engine.names import ALWAYS, FOREVER, HAN, Spelling, list_spellings
 from wordfactor.engine.scan import Scanner, Scroll
+from wordfactor.engine.text import FULL_WIDTH
 from wordfactor.errors import InputError
-from wordfactor.market import Clock, calendar_for
 
 _WORD_BYTE = np.array([chr(byte).isalnum() for byte in range(128)] + [False] * 128)
-_FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _CONTEXT_BYTES = 60
 _MAX_NAME = 500
 
@@ -36,10 +35,11 @@ class Matcher:
         stocks: pd.DataFrame,
         aliases: Mapping[str, Iterable[str]] | None = None,
         ignore: Iterable[str] | None = None,
-        zone: str | None = None,
+        *,
+        zone: str,
     ) -> None:
         self.assets = pd.Index(sorted(set(stocks["asset"].tolist())), name="asset")
-        self.zone = zone or Clock(calendar_for(self.assets)).zone
+        self.zone = zone
         found = list_spellings(stocks)
         found += _users_spellings(found, aliases or {}, ignore or [])
         longest = max((spelling.text for spelling in found), key=len)
@@ -189,6 +189,6 @@ def _literals(found: list[Spelling], ids: dict[str, int]) -> dict[tuple[str, boo
             continue
         literals[text.lower() if text.isascii() else text, True] = number
         if not text.isascii() and len(text.encode()) < 3 * len(text):
-            wide = [form.translate(_FULL_WIDTH) for form in (text, text.upper(), text.lower())]
+            wide = [form.translate(FULL_WIDTH) for form in (text, text.upper(), text.lower())]
             literals.update({(form, True): number for form in [*wide, text.upper()]})
     return literals

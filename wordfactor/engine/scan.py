@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import hyperscan
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from wordfactor.engine.text import buffers
+from wordfactor.engine.text import buffers, string_array
 
 _ID_BITS = 24
 
@@ -41,8 +40,7 @@ class Scroll:
             return pl.Series(dtype=pl.String)
         # Every other "string" is a span. `take` never reads those in between.
         edges = np.concatenate([[0], np.column_stack([starts, ends]).ravel(), [len(self.data)]])
-        parts = [None, pa.py_buffer(edges), pa.py_buffer(self.data)]
-        spans = pa.Array.from_buffers(pa.large_string(), len(edges) - 1, parts)
+        spans = string_array(self.data, edges)
         return pl.Series(spans.take(np.arange(1, len(spans), 2)))
 
     def before(self, rows: np.ndarray, starts: np.ndarray, size: int) -> pl.Series:

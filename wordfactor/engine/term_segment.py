@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.engine.text import batch_slices, buffers
+from wordfactor.engine.text import batch_slices, buffers, string_array
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 
@@ -71,9 +71,3 @@ def segment(runs: pl.Series, cut: Callable[[str], list[str]]) -> tuple[pa.Array,
     at -= np.arange(len(at))
     bounds = np.append(0, at[np.diff(at, prepend=0) > 0])
     return string_array(data, bounds), np.searchsorted(bounds, edges)
-
-
-def string_array(data: np.ndarray, bounds: np.ndarray) -> pa.Array:
-    """UTF-8 bytes cut at `bounds`, without a copy."""
-    parts = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, parts)

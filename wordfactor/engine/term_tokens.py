@@ -14,8 +14,15 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.engine.term_segment import read_dictionary, segment, segmenter, string_array
-from wordfactor.engine.text import BATCH_BYTES, batch_slices, buffers, in_threads
+from wordfactor.engine.term_segment import read_dictionary, segment, segmenter
+from wordfactor.engine.text import (
+    BATCH_BYTES,
+    FULL_WIDTH,
+    batch_slices,
+    buffers,
+    in_threads,
+    string_array,
+)
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 
@@ -40,7 +47,6 @@ _TOKEN = "|".join(
     ]
 )
 _HAN = re.compile("[\u4000-\u9fff]")
-_WIDE = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 _LEAST_BYTES = 1 << 17
 _BATCH_TOKENS = 1 << 17
 
@@ -182,7 +188,7 @@ def _stand_ins(names: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
         plain = unicodedata.normalize("NFKC", name)
         if _HAN.search(plain):
             plain, stand_in = plain.replace(" ", ""), f"{_OPEN}{number}{_CLOSE}"
-            swaps |= dict.fromkeys([name, plain, plain.translate(_WIDE)], stand_in)
+            swaps |= dict.fromkeys([name, plain, plain.translate(FULL_WIDTH)], stand_in)
             back[stand_in] = plain.lower()
         elif " " in plain:
             swaps[plain] = plain.replace(" ", _TIE)

@@ -17,6 +17,8 @@ R = TypeVar("R")
 
 # Large enough to hide the cost of a call, small enough to stay near the processor's cache.
 BATCH_BYTES = 4 << 20
+# For `str.translate`: ASCII to the full-width forms that Chinese text uses.
+FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
 
 def as_texts(texts: Iterable[Any], option: str = "texts") -> pl.Series:
@@ -39,10 +41,15 @@ def buffers(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+def string_array(data: np.ndarray, offsets: np.ndarray) -> pa.Array:
+    """UTF-8 bytes cut at `offsets`, without a copy."""
+    parts = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, parts)
+
+
 def from_buffers(data: np.ndarray, offsets: np.ndarray) -> pl.Series:
     """The inverse of `buffers`. The offsets must fall between characters."""
-    parts = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
-    return pl.Series(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, parts))
+    return pl.Series(string_array(data, offsets))
 
 
 def batch_slices(sizes: np.ndarray, limit: int = BATCH_BYTES) -> list[slice]:

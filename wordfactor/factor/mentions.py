@@ -80,15 +80,15 @@ def find_hits(
     search = plan_search(stocks, aliases, ignore, calendar=calendar, cutoff=cutoff, tz=tz)
     matcher, tables, seen = search.matcher, [], 0
     parts = search.parts(news, columns=columns, dayfirst=dayfirst)
+    assets = pl.Series(search.assets)
+    period = None if date is None else search.clock.period(parse_day(date))
     for batch in (batch for part in parts for batch in part.batches()):
         batch = search.published(batch).with_row_index("article", seen)
         seen += len(batch)
-        if date is not None:
-            batch = batch.filter(
-                pl.col("time").is_between(*search.clock.period(parse_day(date)), "left")
-            )
+        if period is not None:
+            batch = batch.filter(pl.col("time").is_between(*period, "left"))
         hits = matcher.hits(batch, explain=True)
-        hits = hits.with_columns(asset=pl.Series(search.assets).gather(hits["asset"]))
+        hits = hits.with_columns(asset=assets.gather(hits["asset"]))
         if asset is not None:
             hits = hits.filter(asset=normalize_code(asset))
         where = batch.select("article", pl.col("time").dt.convert_time_zone(search.clock.zone))

@@ -243,7 +243,7 @@ class Factor:
             f"{len(self.outages)} outages\n"
             f"{'signed ' * settings.signed}{settings.method} of {settings.count}, window "
             f"{settings.window}, cutoff {settings.cutoff} on {settings.calendar}; "
-            f"times without a zone are {settings.tz or self.clock.zone}"
+            f"times without a zone are {self.clock.news_zone}"
         )
 
     def _grid(self, array: np.ndarray) -> pd.DataFrame:

@@ -57,7 +57,7 @@ class Search:
         return _matcher(self)
 
     def parts(self, news: Table, **reading: Any) -> list[NewsPart]:
-        return news_parts(news, tz=self.clock.tz or self.clock.zone, **reading)
+        return news_parts(news, tz=self.clock.news_zone, **reading)
 
     def published(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch.with_columns(stated="time", time=self.clock.published(batch["time"]))
@@ -103,7 +103,7 @@ class Search:
 
 @lru_cache(maxsize=2)
 def _matcher(search: Search) -> Matcher:
-    return Matcher(search.stocks, search.aliases, search.ignore, search.clock.zone)
+    return Matcher(search.stocks, search.aliases, search.ignore, zone=search.clock.zone)
 
 
 def _count_hits(hits: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:

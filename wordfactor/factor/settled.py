@@ -28,6 +28,8 @@ class Settled:
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
+        if self.factor is not None:  # It keeps its ranks, so feeds made one by one share the work.
+            return self.factor.ranks.iloc[:-1]
         ranks = percentiles(self.values.to_numpy())
         return pd.DataFrame(ranks, self.values.index, self.values.columns, copy=False)
 

@@ -17,7 +17,7 @@ from wordfactor.errors import InputError
 # Orders for the opening auction must be in by then.
 _BEFORE_OPEN = pd.Timedelta(minutes=15)
 # Longer than any exchange holiday, so that a trading day always lies within it.
-_MARGIN = pd.Timedelta(days=30)
+MARGIN = pd.Timedelta(days=30)
 
 
 def parse_day(day: Any, option: str = "date") -> pd.Timestamp:
@@ -82,6 +82,11 @@ class Clock:
         dispatcher = exchange_calendars.calendar_utils.global_calendar_dispatcher
         return str(dispatcher._calendar_factories[self.calendar].tz)
 
+    @property
+    def news_zone(self) -> str:
+        """The zone of article times that state none."""
+        return self.tz or self.zone
+
     def schedule(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         """The UTC `open`, `close` and `cutoff` of each trading day from `start` to `end`."""
         # Building a calendar is slow and its length costs little, so most calls share one.
@@ -108,7 +113,7 @@ class Clock:
         """
         times = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
         stated = getattr(times.dtype, "time_zone", None)
-        own = stated or self.tz or self.zone
+        own = stated or self.news_zone
         stamps = times.dt.cast_time_unit("us")
         instants = stamps.dt.convert_time_zone("UTC") if stated else to_utc(stamps, own)
         # Every zone's midnight falls on a quarter hour, and few stamps do.
@@ -183,7 +188,7 @@ class Clock:
 
     def _around(self, moments: pd.DatetimeIndex) -> pd.DataFrame:
         naive = moments.tz_localize(None)
-        return self.schedule(naive.min() - _MARGIN, naive.max() + _MARGIN)
+        return self.schedule(naive.min() - MARGIN, naive.max() + MARGIN)
 
     def _out_of_range(self, moments: pd.DatetimeIndex) -> InputError:
         return InputError(

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from wordfactor.market.clock import Clock
+from wordfactor.market.clock import MARGIN, Clock
 from wordfactor.market.codes import is_a_share
 
 _Rule = TypeVar("_Rule")
@@ -171,12 +171,11 @@ def _first_days(
     rows: pd.DataFrame, boards: np.ndarray, days: pd.DatetimeIndex
 ) -> list[tuple[int, slice, int, int]]:
     """Each new listing's column, its days under special limits, and those limits."""
-    margin = pd.Timedelta(days=30)
     listed = rows.groupby("column")["start"].min(skipna=False)
-    listed = listed[listed.between(days[0] - margin, days[-1])]
+    listed = listed[listed.between(days[0] - MARGIN, days[-1])]
     if listed.empty:
         return []
-    calendar = Clock("XSHG").trading_days(days[0] - margin, days[-1])
+    calendar = Clock("XSHG").trading_days(days[0] - MARGIN, days[-1])
     positions = calendar.searchsorted(days)
     found = []
     for (column, day), first in zip(listed.items(), calendar.searchsorted(listed), strict=True):

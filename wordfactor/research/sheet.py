@@ -239,7 +239,7 @@ class TearSheet:
         rows = {} if sample.factor is None else asdict(sample.factor.settings)
         rows |= {"cutoff": clock.cutoff, "calendar": clock.calendar}
         if sample.factor is not None:
-            rows["tz"] = clock.tz or clock.zone
+            rows["tz"] = clock.news_zone
         rows |= {
             "entry": f"first {sample.bars.entry_at} after that",
             "periods": ", ".join(sample.labels),

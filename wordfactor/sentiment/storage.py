@@ -12,7 +12,7 @@ from wordfactor.errors import InputError
 from wordfactor.files import PathLike, replacing
 from wordfactor.sentiment.features import Arrays
 
-FORMAT = 1  # raise it whenever the features or hashes change
+FORMAT = 1  # new features or hashes need a new format, and saved models must still open
 _LARGEST = 2 << 30
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 from wordfactor.data import Table
 from wordfactor.market import normalize_code
+from wordfactor.market.clock import MARGIN
 from wordfactor.trading.arrays import ArrayFeed
-from wordfactor.trading.signals import LINES, MARGIN, Signal
+from wordfactor.trading.signals import LINES, Signal
 from wordfactor.trading.universe import Universe
 
 

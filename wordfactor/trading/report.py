@@ -196,7 +196,7 @@ def _settings(result: Backtest, plan: Plan) -> dict[str, str]:
         made = settled.factor.settings
         signed = ", signed by tone" if made.signed else ""
         texts["factor"] = f"{made.method} of {made.count} over {made.window} days{signed}"
-        texts["zone of times that state none"] = clock.tz or clock.zone
+        texts["zone of times that state none"] = clock.news_zone
     texts["timing"] = (
         f"cutoff {clock.cutoff} on the {clock.calendar} calendar, "
         f"traded at the first {universe.bars.entry_at} after it"

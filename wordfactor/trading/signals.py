@@ -16,15 +16,13 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.errors import InputError, check_choice
-from wordfactor.market import Clock
+from wordfactor.market.clock import MARGIN, Clock
 
 if TYPE_CHECKING:
     from wordfactor.factor import Settled
 
 LINES = ("ratio", "count", "rank", "tone")
 Entry = Literal["open", "close"]
-# Longer than any exchange holiday.
-MARGIN = pd.Timedelta(days=30)
 
 
 class Signal(NamedTuple):
@@ -137,9 +135,7 @@ class Signals:
             )
         chosen = slice(None) if assets.equals(values.columns) else columns
         absent = np.broadcast_to(np.nan, (len(values), len(assets)))
-        # A Factor keeps its ranks, so that feeds made one by one share the work.
-        ranks = settled.ranks if settled.factor is None else settled.factor.ranks[: len(values)]
-        tables = values, settled.counts, ranks, settled.tone
+        tables = values, settled.counts, settled.ranks, settled.tone
         grids = tuple(absent if table is None else table.to_numpy()[:, chosen] for table in tables)
         timetable = _timetable(settled.clock, tuple(values.index.date), entry_at)
         return cls(timetable, assets.to_numpy(str), grids)

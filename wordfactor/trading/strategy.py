@@ -14,9 +14,10 @@ import pandas as pd
 
 from wordfactor.errors import InputError, check_count, check_number
 from wordfactor.market import normalize_code
+from wordfactor.market.clock import MARGIN
 from wordfactor.trading.broker import MarketBroker, install_rules
 from wordfactor.trading.feed import MarketFeed, NewsFeed
-from wordfactor.trading.signals import MARGIN, Signal, best_first
+from wordfactor.trading.signals import Signal, best_first
 
 
 class NewsStrategy(bt.Strategy):
