@@ -18,7 +18,7 @@ from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
-from wordfactor.data.coverage import download_gaps
+from wordfactor.data.coverage import download_gaps, read_coverage
 from wordfactor.data.fetch import FetchError, akshare_client, waiting
 from wordfactor.market.clock import Clock
 
@@ -164,7 +164,7 @@ def collect(sites, monkeypatch, tmp_path):
 
 def gaps(folder):
     """The gaps between the first poll and the last, in Beijing time."""
-    table = download_gaps(folder, [], Clock("XSHG")).to_pandas()
+    table = download_gaps(read_coverage(folder, Clock("XSHG")), []).to_pandas()
     table = table[(table["start"].dt.year > 1970) & (table["end"].dt.year < 2200)]
     start, end = (table[n].dt.tz_convert("Asia/Shanghai").astype(str) for n in ["start", "end"])
     return list(zip(table["source"], start.str[:19], end.str[:19], strict=True))
@@ -339,7 +339,9 @@ def test_todays_announcements_wait_until_they_count(sites, tmp_path):
     news = wf.read_news(tmp_path)
     assert set(news["source"]) == {"announcements", *WIRES.values()}
     assert news.loc[news["source"] == "announcements", "time"].tolist() == [pd.Timestamp(days[0])]
-    lacking = download_gaps(tmp_path, [], Clock("XSHG")).filter(source="announcements")
+    lacking = download_gaps(read_coverage(tmp_path, Clock("XSHG")), []).filter(
+        source="announcements"
+    )
     assert lacking["start"].max() > pd.Timestamp("2024-03-05 15:00", tz="Asia/Shanghai")
 
 

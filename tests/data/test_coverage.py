@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordfactor as wf
-from wordfactor.data.coverage import BEIJING, download_gaps, merged, seconds
+from wordfactor.data.coverage import BEIJING, download_gaps, merged, read_coverage, seconds
 from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.spans import by_day
 from wordfactor.market.clock import Clock
@@ -18,7 +18,7 @@ BEFORE, AFTER = "1970-01-01 08:00", "2200-01-01 08:00"
 
 
 def gaps(news, assets=()):
-    table = download_gaps(news, assets, Clock("XSHG"))
+    table = download_gaps(read_coverage(news, Clock("XSHG")), assets)
     times = pl.col("start", "end").dt.convert_time_zone(BEIJING).dt.strftime("%F %R")
     return table.select(pl.coalesce("source", "asset"), times).rows()
 
@@ -89,7 +89,7 @@ def test_later_polls_change_no_earlier_gap(tmp_path_factory, polls, now):
         spans = [("cls", origin + 3600 * a, origin + 3600 * min(a + n, until)) for a, n in polls]
         for day, cut in ({"2024-03-04": []} | by_day(merged(spans), BEIJING)).items():
             folder.write(f"cls-{day}", pl.DataFrame({"datetime": [day]}), covered=cut)
-        found = download_gaps(folder.path, [], Clock("XSHG"))
+        found = download_gaps(read_coverage(folder.path, Clock("XSHG")), [])
         edges = found.select((pl.col("start", "end").dt.epoch("s") - origin) / 3600).rows()
         return [hour for hour in range(now) if any(a <= hour < b for a, b in edges)]
 

@@ -3,7 +3,7 @@ import pytest
 import requests
 
 import wordfactor as wf
-from wordfactor.data.coverage import download_gaps
+from wordfactor.data.coverage import download_gaps, read_coverage
 from wordfactor.data.fetch import FetchError
 from wordfactor.market.clock import Clock
 
@@ -181,7 +181,7 @@ def test_each_asset_is_covered_from_its_oldest_article_to_the_poll(
 
     poll("2024-03-05 12:00", AAPL=["05T08", "05T10"], MSFT=["01T09"])
     poll("2024-03-08 12:00", AAPL=["07T08", "08T10"], MSFT=["01T09", "08T09"])
-    gaps = download_gaps(tmp_path, ["AAPL", "MSFT", "IBM"], Clock("XNYS"))
+    gaps = download_gaps(read_coverage(tmp_path, Clock("XNYS")), ["AAPL", "MSFT", "IBM"])
     assert gaps.write_csv(include_header=False, datetime_format="%F %H").splitlines() == [
         ",AAPL,1970-01-01 00,2024-03-05 08",
         ",AAPL,2024-03-05 12,2024-03-07 08",

@@ -3,7 +3,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordfactor.engine.baseline import find_outages, moving_baseline, trailing_mean
+from wordfactor.engine.baseline import moving_baseline, trailing_mean
 
 
 @given(
@@ -22,8 +22,3 @@ def test_windows_reach_back_past_skipped_rows():
 def test_the_baseline_scales_with_the_other_articles():
     baseline = moving_baseline(np.array([[2], [4], [5]]), np.array([12, 34, 55]), 2)
     assert baseline[2, 0] == 3 * (50 + 10) / (20 + 10)
-
-
-def test_only_a_busy_feed_has_outages():
-    assert find_outages(np.array([100, 100, 9, 0, 10, 100])).tolist() == [0, 0, 1, 1, 0, 0]
-    assert not find_outages(np.array([19, 19, 0, 1])).any()

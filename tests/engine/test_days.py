@@ -20,5 +20,5 @@ def test_without_a_clock_days_end_at_midnight():
     times = moments("05T23:59:59", "06T00:00", "08T09:00")
     days = NewsDays.spanning(times[0], times[-1], None)
     assert days.dates.day.tolist() == [5, 6, 7, 8]
-    assert days.flow(times).tolist() == [1, 1, 0, 1]
-    assert days[:2].flow(times).tolist() == [1, 1]
+    assert days.land(times).tolist() == [0, 1, 3]
+    assert days[:2].land(times).tolist() == [0, 1, 2]

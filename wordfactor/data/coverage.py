@@ -6,10 +6,11 @@ spans of time which it holds in full. Any choice of files thus carries its own r
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -32,50 +33,103 @@ _FIRST, _LAST = 0, 7_258_118_400  # the years 1970 and 2200
 # News from elsewhere stands in for a download this long after each article: a long weekend.
 _STANDS_IN = 4 * _DAY
 _SPANS = pl.Schema({"key": pl.String, "start": pl.Int64, "end": pl.Int64})
+# The kinds are "download" (a source has one), "source" and "asset" (a span that one covered),
+# "seen" (a span in which format 1 saw an asset) and "elsewhere" (other news stands in).
+_COVERAGE = pl.Schema({"kind": pl.String, **_SPANS})
 
 
-def download_gaps(news: Table, assets: Iterable[str], clock: Clock, **reading: Any) -> pl.DataFrame:
-    """The stretches of time that the downloads among `news` did not cover.
-
-    Whether a moment is in a gap depends on nothing that was published after it.
+def read_coverage(
+    news: Table | None,
+    clock: Clock | None,
+    articles: pl.DataFrame | None = None,
+    earlier: pl.DataFrame | None = None,
+    **reading: Any,
+) -> pl.DataFrame:
+    """What the downloads among `news` noted, and when the rest of it was delivering.
 
     Args:
-        news: Anything that `read_news` takes. What is not a download has no gaps, and fills
-            those of the downloads while it is delivering.
-        assets: The codes that matter. One that Yahoo was never asked about is one long gap.
+        news: Anything that `read_news` takes.
         clock: Places the times of the news that is not a download.
+        articles: The `time` and `source` of the articles in `news`. They save reading it again
+            where nothing is a download.
+        earlier: The coverage of other news, to which this is added.
         **reading: `columns`, `tz` and `dayfirst`, as for `read_news`.
 
     Returns:
-        `source`, `asset`, `start` and `end`, in UTC with the end left out, sorted and without
-        overlaps. A gap is of one source (`asset` is null) or, for Yahoo, of one asset in all
-        sources (`source` is null). The first gap of each starts in 1970. Its last starts where the
-        download has got to, and ends in 2200. There are no rows if nothing was downloaded.
+        Rows of a `kind` and a `Span`, for `download_gaps`.
     """
-    by_source: list[Span] = []
-    by_asset: list[Span] = []
-    seen: list[Span] = []
-    sources, others = set(), []
-    for item in [] if isinstance(news, pl.DataFrame) else expand(news):
+    rows: list[tuple[str, str, int, int]] = []
+    others = []
+    for item in [] if news is None else [news] if isinstance(news, pl.DataFrame) else expand(news):
         name = _DAY_FILE.fullmatch(item.name) if isinstance(item, Path) else None
         if not name or not (note := read_note(item)):
             others.append(item)
             continue
-        sources.add(name[1])
+        spans = {"download": [(name[1], _FIRST, _FIRST)]}
         if name[1] == BY_ASSET:
-            by_asset += note.get("covered", [])
-            seen += seen_unrecorded(item, note)
+            spans |= {"asset": note.get("covered", []), "seen": seen_unrecorded(item, note)}
         else:
-            by_source += note["covered"] if "covered" in note else _of_format_1(item, name, note)
+            spans["source"] = (
+                note["covered"] if "covered" in note else _of_format_1(item, name, note)
+            )
+        rows += [(kind, *span) for kind in spans for span in spans[kind]]
+    table = pl.DataFrame(rows, _COVERAGE, orient="row")
+    table = table if earlier is None else pl.concat([earlier, table])
+    elsewhere = []
+    if articles is not None and (news is None or not (table["kind"] == "download").any()):
+        elsewhere = [_delivering(articles)]
+    elif others and clock is not None:
+        elsewhere = [
+            _delivering(batch.with_columns(time=clock.published(batch["time"])))
+            for part in news_parts(others, **reading)
+            for batch in part.batches()
+        ]
+    return pl.concat([table, *elsewhere]).unique()
+
+
+def download_gaps(
+    coverage: pl.DataFrame, assets: Iterable[str], published: np.ndarray | None = None
+) -> pl.DataFrame:
+    """The stretches of time that downloads did not cover, and no other news stood in for.
+
+    Whether a moment is in a gap depends on nothing that was published after it.
+
+    Args:
+        coverage: As `read_coverage` gives it.
+        assets: The codes that matter. One that Yahoo was never asked about is one long gap.
+        published: Ascending moments at which there was news. A download has no gaps before the
+            last of them that precedes it, since the days up to then may have final values.
+
+    Returns:
+        `source`, `asset`, `start` and `end`, in UTC with the end left out, sorted and without
+        overlaps. A gap is of one source (`asset` is null) or, for Yahoo, of one asset in all
+        sources (`source` is null). The first gap of each may start in 1970. Its last starts where
+        the download has got to, and ends in 2200. There are no rows if nothing was downloaded.
+    """
+
+    def spans(kind: str) -> list[Span]:
+        return coverage.filter(kind=kind).drop("kind").rows()
+
+    def before(download: list[Span]) -> int:
+        begins = np.datetime64(min((start for _, start, _ in download), default=_LAST), "s")
+        earlier = [] if published is None else published[published < begins]
+        return seconds(earlier[-1], "UTC") if len(earlier) else _FIRST
+
+    sources = {source for source, _, _ in spans("download")}
     # Format 1 kept no record. An asset counts as followed from its first article on.
-    last_seen = max((end for _, _, end in seen), default=_FIRST)
-    by_asset += [(asset, start, last_seen) for asset, start, _ in seen]
-    followed = list(assets) if BY_ASSET in sources else []
-    if sources and others:
-        elsewhere = list(_delivering(others, clock, reading))
-        by_source += elsewhere
-        anywhere = merged(("", start, end) for _, start, end in elsewhere)
+    last_seen = max((end for _, _, end in spans("seen")), default=_FIRST)
+    by_asset = spans("asset") + [(asset, start, last_seen) for asset, start, _ in spans("seen")]
+    by_source, followed = spans("source"), list(assets) if BY_ASSET in sources else []
+    if sources:
+        # Each day's first article alone stands in, however the news was split into files.
+        firsts = coverage.filter(kind="elsewhere").group_by("key", day=pl.col("start") // _DAY)
+        elsewhere = firsts.agg(pl.min("start", "end")).drop("day").rows()
+        anywhere = merged(("", *span[1:]) for span in [("", _FIRST, before(by_asset)), *elsewhere])
         by_asset += [(asset, start, end) for asset in followed for _, start, end in anywhere]
+        by_source += elsewhere + [
+            (source, _FIRST, before([span for span in by_source if span[0] == source]))
+            for source in sources
+        ]
     gaps = [
         _gaps(by_source, sources - {BY_ASSET}).rename({"key": "source"}),
         _gaps(by_asset, followed).rename({"key": "asset"}),
@@ -127,13 +181,12 @@ def _of_format_1(path: Path, name: re.Match[str], note: dict[str, Any]) -> list[
     return [(source, start, seconds(last) + 1)] if last else []
 
 
-def _delivering(others: list[Any], clock: Clock, reading: dict[str, Any]) -> Iterator[Span]:
-    for part in news_parts(others, **reading):
-        for batch in part.batches():
-            times = batch.select("source", start=clock.published(batch["time"]).dt.epoch("s"))
-            firsts = times.group_by("source", day=pl.col("start") // _DAY).agg(pl.min("start"))
-            for source, _, start in firsts.iter_rows():
-                yield source, start, start + _STANDS_IN
+def _delivering(articles: pl.DataFrame) -> pl.DataFrame:
+    """The coverage of news that is no download, from each source's first article of each day."""
+    start = pl.col("start")
+    times = articles.select(key="source", start=pl.col("time").dt.epoch("s"))
+    firsts = times.group_by("key", day=start // _DAY).agg(start.min()).cast({"key": pl.String})
+    return firsts.select(kind=pl.lit("elsewhere"), key="key", start=start, end=start + _STANDS_IN)
 
 
 def _gaps(spans: list[Span], keys: Iterable[str]) -> pl.DataFrame:

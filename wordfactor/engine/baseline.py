@@ -1,32 +1,14 @@
 """The moving baseline, for companies and terms alike. Row t depends on rows up to t alone."""
 
-from statistics import median
-
 import numpy as np
 
 from wordfactor.stats.grids import by_strips
 
 # Added to both sides of the flow ratio, so that a thin feed is hardly scaled at all.
 _FLOW_PRIOR = 10
-# A feed is busy from this many articles a day. In a thinner one, an empty day is a true zero.
-BUSY_FEED = 20
-OUTAGE_SHARE = 0.1
-RECENT_DAYS = 30
 # Fractional counts that enter and leave a running sum may leave this much behind.
 _ROUNDING_DUST = 1e-9
 _RUN = 32
-
-
-def find_outages(flow: np.ndarray) -> np.ndarray:
-    """Days on which a busy feed delivered under a tenth of its recent non-empty days' median."""
-    outages = np.zeros(len(flow), bool)
-    recent: list[int] = []
-    for day, articles in enumerate(flow.tolist()):
-        usual = median(recent[-RECENT_DAYS:]) if recent else 0
-        outages[day] = usual >= BUSY_FEED and articles < OUTAGE_SHARE * usual
-        if articles:
-            recent.append(articles)
-    return outages
 
 
 def trailing_mean(values: np.ndarray, window: int, skip: np.ndarray | None = None) -> np.ndarray:
@@ -86,7 +68,7 @@ def moving_baseline(
         counts: Days x companies or terms, with NaN where there is no count.
         flow: The number of all articles on each day.
         window: The number of days in the mean.
-        outages: Which days to skip, as `find_outages` gives them.
+        outages: Which days to skip.
         own: The number of articles behind each count, where that is not the count itself.
 
     Returns:

@@ -77,7 +77,3 @@ class NewsDays:
     def land(self, moments: np.ndarray) -> np.ndarray:
         """The position of the day that counts each moment, or `len(self)` after the last day."""
         return Clock.land(self.cutoffs, moments)
-
-    def flow(self, moments: np.ndarray) -> np.ndarray:
-        """The number of articles on each day. Those after the last day are left out."""
-        return np.bincount(self.land(moments), minlength=len(self))[: len(self)]

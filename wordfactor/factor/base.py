@@ -10,9 +10,9 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.errors import InputError
-from wordfactor.factor.health import list_faults
 from wordfactor.factor.learning_report import Learning
 from wordfactor.factor.settings import Settings
+from wordfactor.feed import list_faults
 from wordfactor.files import PathLike
 from wordfactor.market import Clock, StockList, parse_day
 from wordfactor.market.stock_list import covered, spell_cells

@@ -9,19 +9,17 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.coverage import download_gaps
 from wordfactor.engine.days import NewsDays
-from wordfactor.engine.strays import true_span
 from wordfactor.errors import InputError
 from wordfactor.factor.aliases import Aliases, Phrases
 from wordfactor.factor.corpus import Corpus, gather
 from wordfactor.factor.counting import mention_weights
-from wordfactor.factor.feed import describe_feed
 from wordfactor.factor.headlines import asset_counts
 from wordfactor.factor.news import Factor
 from wordfactor.factor.record import Record
 from wordfactor.factor.search import Search, plan_search
 from wordfactor.factor.settings import Settings
+from wordfactor.feed import Deliveries, judge_feed
 
 # Fifty years of 20,000 assets. A grid of this size takes 2 GB.
 _MAX_CELLS = 250_000_000
@@ -113,20 +111,20 @@ def news_factor(
     )
     parts = search.parts(news, columns=columns, tags=tags, dayfirst=dayfirst)
     corpus = gather(parts, search, executor, progress)
-    clock, assets = search.clock, search.stock_list.assets
-    gaps = download_gaps(
-        news, assets, clock, columns=columns, tz=clock.news_zone, dayfirst=dayfirst
+    clock = search.clock
+    deliveries = Deliveries.of(
+        corpus.articles, clock, news, columns=columns, tz=clock.news_zone, dayfirst=dayfirst
     )
-    record = _record(corpus, gaps, search, count)
+    record = _record(corpus, deliveries, search, count)
     if record.mentions.is_empty():
         raise InputError(_nothing_found(search, len(corpus.articles), tags))
     return Factor(record, settings)
 
 
-def _record(corpus: Corpus, gaps: pl.DataFrame, search: Search, count: str) -> Record:
+def _record(corpus: Corpus, deliveries: Deliveries, search: Search, count: str) -> Record:
     """Land the articles and their mentions on trading days, and leave out the strays."""
-    clock, articles = search.clock, corpus.articles
-    span = true_span(articles["time"].to_numpy(), clock)
+    clock = search.clock
+    span = deliveries.span(clock)
     days = NewsDays.spanning(*span, clock)
     first, last = (pd.Timestamp(moment, tz="UTC") for moment in span)
     assets = len(search.stock_list.assets)
@@ -151,9 +149,9 @@ def _record(corpus: Corpus, gaps: pl.DataFrame, search: Search, count: str) -> R
     )
     start, end = np.array(span).view(np.int64).tolist()
     is_news = pl.col("time").dt.epoch("us").is_between(start, end)
-    if strays := len(articles) - articles.select(is_news.sum()).item():
-        articles, mentions = articles.filter(is_news), mentions.filter(is_news)
-    feed = describe_feed(articles, mentions, gaps, days, clock, strays)
+    if not mentions.select(is_news.all()).item():
+        mentions = mentions.filter(is_news)
+    feed = judge_feed(deliveries, mentions, days, clock, search.stock_list.assets)
     return Record(search.stock_list, feed, mentions)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.base import BaseFactor
-from wordfactor.factor.health import fault_days
+from wordfactor.feed import fault_days
 from wordfactor.language import N_, _, day_text, listed
 from wordfactor.market.rules import HALF_TICK, at_limit_up, price_limit
 from wordfactor.market.stock_list import covered

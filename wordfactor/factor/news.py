@@ -11,12 +11,10 @@ import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.data.simulate.marker import any_simulated
-from wordfactor.engine.baseline import OUTAGE_SHARE
 from wordfactor.engine.names.spellings import spellings
 from wordfactor.errors import InputError, StaleNewsError
 from wordfactor.factor import formulas
 from wordfactor.factor.alignment import Alignment
-from wordfactor.factor.baseline import expected_counts
 from wordfactor.factor.derived import DerivableFactor
 from wordfactor.factor.headlines import best_mentions
 from wordfactor.factor.learning_report import Learning
@@ -25,6 +23,8 @@ from wordfactor.factor.selection import Names, select_mentions
 from wordfactor.factor.settings import Settings
 from wordfactor.factor.storage import read_factor, write_factor
 from wordfactor.factor.words import worded
+from wordfactor.feed import expected_counts
+from wordfactor.feed.verdicts import OUTAGE_SHARE
 from wordfactor.files import PathLike
 from wordfactor.language import _, paragraph, with_aside
 from wordfactor.market import StockList, normalize_code
@@ -131,7 +131,11 @@ class Factor(DerivableFactor):
         counts, window = self._record.listed_counts, self.settings.window
         if self.settings.method == "textbook":
             return self._grid(formulas.mean_including_today(counts, window))
-        return self._grid(expected_counts(self._record, window, self.settings.count == "articles"))
+        record = self._record
+        own = None if self.settings.count == "articles" else record.articles()
+        return self._grid(
+            expected_counts(self._feed, record.mentions, counts, own, record.uncovered(), window)
+        )
 
     @cached_property
     def values(self) -> pd.DataFrame:

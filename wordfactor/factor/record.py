@@ -9,21 +9,15 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.errors import InputError
-from wordfactor.factor.feed import Feed
 from wordfactor.factor.headlines import with_events
+from wordfactor.feed import Feed
 from wordfactor.market import StockList
 from wordfactor.market.stock_list import covered
 from wordfactor.sentiment.events import EVENTS
+from wordfactor.stats.grids import summable
 
-# Sums of multiples of this are exact in any order, so rounding never splits a tie.
-_WEIGHT_STEP = 2.0**-32
 # The order in which users see the columns of the mentions, after the date, time, asset and source.
 _SHOWN = ("headline", "hits", "in_title", "tone", "count", "event", "assets", "starting_tone")
-
-
-def summable(weights: np.ndarray) -> np.ndarray:
-    """The weights, rounded so finely that only the last bits of their sums change."""
-    return np.round(weights / _WEIGHT_STEP) * _WEIGHT_STEP
 
 
 class Lesson(NamedTuple):

@@ -59,7 +59,8 @@ def select_mentions(
         raise InputError(
             f"None of the {len(record.mentions):,} mentions has {words}. Select more widely."
         )
-    return replace(record, mentions=mentions, selections=(*record.selections, words))
+    feed = record.feed.among(mentions)
+    return replace(record, feed=feed, mentions=mentions, selections=(*record.selections, words))
 
 
 def _is_one_of(events: list[str]) -> pl.Expr:

@@ -17,11 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from wordfactor.engine.baseline import find_outages
 from wordfactor.errors import InputError
-from wordfactor.factor.feed import Feed
 from wordfactor.factor.record import Lesson, Record
 from wordfactor.factor.settings import Settings
+from wordfactor.feed import Feed
 from wordfactor.files import PathLike, replacing
 from wordfactor.market import StockList
 from wordfactor.market.clock import MARGIN
@@ -139,7 +138,11 @@ def _read(content: bytes, file: pq.ParquetFile, header: dict[str, Any]) -> tuple
 def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     """Format 1 knew only outages of the whole feed. Its values stay as they were saved."""
     flow = np.sum(list(header["flow"].values()), axis=0)
-    outages = np.append(find_outages(flow[:-1]), False)
+    outages = np.zeros(len(flow), bool)
+    for day in range(1, len(flow) - 1):
+        recent = flow[:day][flow[:day] > 0][-30:]
+        usual = np.median(recent) if len(recent) else 0
+        outages[day] = usual >= 20 and flow[day] < 0.1 * usual
     return header | {
         "health": dict.fromkeys(header["flow"], np.where(outages, 0, 1)),
         "outages": np.flatnonzero(outages),

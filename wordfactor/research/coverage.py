@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from wordfactor.factor.health import fault_days
+from wordfactor.feed import fault_days
 from wordfactor.stats.grids import runs
 
 

@@ -13,8 +13,15 @@ from wordfactor.threads import in_threads
 _BLOCK_CELLS = 1 << 18
 # Blocks for `lagged_dots` are this tall, since each also reads the rows around it.
 _LAGGED_DAYS = 24
+# Sums of multiples of this are exact in any order, so rounding never splits a tie.
+_WEIGHT_STEP = 2.0**-32
 _blas_limit = Lock()
 _native_pools = cache(ThreadpoolController)
+
+
+def summable(weights: np.ndarray) -> np.ndarray:
+    """The weights, rounded so finely that only the last bits of their sums change."""
+    return np.round(weights / _WEIGHT_STEP) * _WEIGHT_STEP
 
 
 def by_blocks(

@@ -5,22 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypedDict
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from wordfactor.data import NewsPart, Table, news_parts, read_stocks
-from wordfactor.engine.baseline import BUSY_FEED
 from wordfactor.engine.days import NewsDays, article_moments
-from wordfactor.engine.strays import true_span
-from wordfactor.engine.uptime import MATERIAL_SHARE, Uptime
 from wordfactor.errors import InputError
+from wordfactor.feed import Deliveries, Feed, judge_feed
 from wordfactor.market import Clock, StockList
 from wordfactor.market.codes import calendar_for
 from wordfactor.threads import in_threads
 
 # Text is handed on about this much at a time.
 _CHUNK_BYTES = 24 << 20
-_HALF = 0.5
-_NO_TIMES, _NO_SOURCES = np.array([], "datetime64[us]"), np.array([], np.uint64)
+_NO_ARTICLES = pl.DataFrame(schema={"time": pl.Datetime("us"), "source": pl.Categorical})
 
 
 class NewsOptions(TypedDict, total=False):
@@ -34,7 +32,7 @@ class NewsOptions(TypedDict, total=False):
 
 
 class Archive:
-    """The user's news, of which only the times and sources are held.
+    """The user's news, of which only the times and the deliveries are held.
 
     Attributes:
         times: The moment of every article. An article's `row` is its position here.
@@ -63,44 +61,28 @@ class Archive:
         self.clock = Clock(calendar, cutoff or "open", tz) if calendar else None
         self._parts = news_parts(news, columns=columns, tz=tz, dayfirst=dayfirst)
 
-        def index(part: NewsPart) -> tuple[np.ndarray, np.ndarray]:
-            moments, sources = [_NO_TIMES], [_NO_SOURCES]
-            for batch in part.batches():
-                moments.append(article_moments(batch["time"], self.clock, tz))
-                sources.append(batch["source"].cast(pl.String).hash().to_numpy())
-            return np.concatenate(moments), np.concatenate(sources)
+        def index(part: NewsPart) -> pl.DataFrame:
+            source = pl.col("source").cast(pl.Categorical)
+            batches = (
+                batch.select(
+                    pl.Series("time", article_moments(batch["time"], self.clock, tz)), source
+                )
+                for batch in part.batches()
+            )
+            return pl.concat([_NO_ARTICLES, *batches], how="vertical_relaxed")
 
         indexed = list(in_threads(index, self._parts))
-        self.times = np.concatenate([_NO_TIMES, *(times for times, _ in indexed)])
-        self._sources = np.concatenate([_NO_SOURCES, *(sources for _, sources in indexed)])
-        self._first_rows = np.cumsum([0, *(len(times) for times, _ in indexed)])
+        articles = pl.concat([_NO_ARTICLES, *indexed])
+        self.times = articles["time"].to_numpy()
+        self._first_rows = np.cumsum([0, *map(len, indexed)])
         if not len(self.times):
             raise InputError("The news is empty. Give at least one article.")
-        self.first, self.last = true_span(self.times, self.clock)
+        self._deliveries = Deliveries.of(articles, self.clock)
+        self.first, self.last = self._deliveries.span(self.clock)
 
-    def flow(self, days: NewsDays) -> np.ndarray:
-        """The number of articles on each day, without the strays that lie before the first."""
-        return days.flow(self.times[self.times >= self.first])
-
-    def source_states(self, days: NewsDays) -> np.ndarray:
-        """By day and busy source: 1 if it was up and mattered, -1 if it was down, or else 0."""
-        is_known = (self.first <= self.times) & (self.times < days.ends[-1])
-        times, sources = self.times[is_known], self._sources[is_known]
-        sizes = pl.Series("source", sources).value_counts().filter(pl.col("count") >= BUSY_FEED)
-        states = [np.zeros(len(days), np.int8)]
-        if not len(sizes):
-            return np.column_stack(states)
-        uptime, total = Uptime(days, self.clock, self.first, times.max()), days.flow(times)
-        articles = pl.DataFrame({"time": times, "source": sources})
-        for own in articles.join(sizes, "source", "semi").partition_by("source"):
-            moments = own["time"].to_numpy()
-            flow = days.flow(moments)
-            matters = flow >= np.maximum(MATERIAL_SHARE * total, BUSY_FEED)
-            if matters.any():
-                is_up = (uptime.health(moments, flow, _NO_TIMES) > _HALF) & (flow.cumsum() > 0)
-                is_up[0] = True  # The first day may be minutes long.
-                states.append(np.where(is_up, matters, -1).astype(np.int8))
-        return np.column_stack(states)
+    def feed(self, days: NewsDays) -> Feed:
+        """The verdicts on the feed, over some days from its first on."""
+        return judge_feed(self._deliveries, None, days, self.clock, pd.Index([]))
 
     def read(self, index: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """`index` in chunks, in order of its column `row`, with title, text and source added."""

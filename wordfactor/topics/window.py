@@ -10,13 +10,14 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.simulate.marker import any_simulated
-from wordfactor.engine.baseline import find_outages
 from wordfactor.engine.days import NewsDays
 from wordfactor.engine.duplicates import STORY_LIFE, article_keys, find_reprints, story_marks
 from wordfactor.engine.terms.tokens import Tokenizer, TokenizerChoice
 from wordfactor.engine.text import batch_slices, whole_text
-from wordfactor.engine.uptime import SETTLING_DAYS
 from wordfactor.errors import InputError, check_count
+from wordfactor.feed import Feed
+from wordfactor.feed.health import SETTLING_DAYS
+from wordfactor.feed.verdicts import BUSY_FEED, OUTAGE_SHARE, UP
 from wordfactor.market.clock import parse_day
 from wordfactor.threads import in_threads
 from wordfactor.topics.archive import Archive
@@ -42,7 +43,7 @@ class NewsWindow:
             (bytes) and reprint.
         flow: The number of stories on each day.
         outages: Whether the feed was down on each day.
-        source_states: As `Archive.source_states` gives them.
+        source_states: By day and source: 1 if it was up and mattered, -1 if it was down, or else 0.
         simulated: Whether any of the articles is simulated.
         archive: Where their texts are.
     """
@@ -108,15 +109,14 @@ def read_day(archive: Archive, date: Any, window: int) -> NewsWindow:
             f"{day:%Y-%m-%d} is not a trading day. Its news counts on {days.dates[last]:%Y-%m-%d}."
         )
     days = days[: last + 1]
-    flow = archive.flow(days)
+    feed = archive.feed(days)
+    flow = feed.flow.to_numpy().sum(axis=1)
     if not flow[-1]:
         raise InputError(
             f"The news has no article on {day:%Y-%m-%d}. The last day before it that has one is "
             f"{days.dates[flow > 0][-1]:%Y-%m-%d}."
         )
-    outages = find_outages(flow)
-    outages[-1] = False  # a thin day is judged on its own when asked for: it may still be under way
-    return _read_window(archive, days, outages, int(last), window)
+    return _read_window(archive, days, feed, int(last), window)
 
 
 def read_period(archive: Archive, start: Any, end: Any, window: int) -> NewsWindow:
@@ -126,6 +126,7 @@ def read_period(archive: Archive, start: Any, end: Any, window: int) -> NewsWind
     """
     check_count("window", window)
     days, day = _days_around(archive, end)
+    feed = archive.feed(days)
     days = days[: days.dates.searchsorted(day, side="right")]
     if start is None:
         first_asked = max(len(days) - 1 - window, 0)
@@ -133,7 +134,7 @@ def read_period(archive: Archive, start: Any, end: Any, window: int) -> NewsWind
         first_asked = int(days.dates.searchsorted(parse_day(start, "start")))
     if first_asked == len(days):
         raise InputError(f"start must not be after the last day, {days.dates[-1]:%Y-%m-%d}.")
-    return _read_window(archive, days, find_outages(archive.flow(days)), first_asked, window)
+    return _read_window(archive, days, feed, first_asked, window)
 
 
 def _days_around(archive: Archive, date: Any) -> tuple[NewsDays, pd.Timestamp]:
@@ -154,9 +155,11 @@ def _days_around(archive: Archive, date: Any) -> tuple[NewsDays, pd.Timestamp]:
 
 
 def _read_window(
-    archive: Archive, days: NewsDays, outages: np.ndarray, first_asked: int, window: int
+    archive: Archive, days: NewsDays, feed: Feed, first_asked: int, window: int
 ) -> NewsWindow:
-    baseline = np.flatnonzero(~outages[:first_asked])[-window:]
+    flow, health = feed.flow.to_numpy(), feed.health.to_numpy()
+    matters = flow >= np.maximum(OUTAGE_SHARE * flow.sum(axis=1, keepdims=True), BUSY_FEED)
+    baseline = np.flatnonzero(~feed.outages[:first_asked])[-window:]
     start = int(baseline[0]) if len(baseline) else first_asked
     opens = days.ends[start - 1] if start else archive.first
     # Reading starts earlier, to see the originals of the first day's reprints.
@@ -171,8 +174,8 @@ def _read_window(
         baseline_days=window,
         articles=articles,
         flow=np.bincount(story_days, minlength=len(days) - start),
-        outages=outages[start:],
-        source_states=archive.source_states(days)[start:],
+        outages=feed.outages[start : len(days)],
+        source_states=np.where(health >= UP, matters, -1)[start : len(days)],
         simulated=simulated,
         archive=archive,
     )

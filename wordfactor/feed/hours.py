@@ -2,11 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from wordfactor.market import Clock
 
-HOUR = np.timedelta64(1, "h")
+HOUR, TICK = np.timedelta64(1, "h"), np.timedelta64(1, "us")
 # Empty hours are a silence once they would have held this many articles, in this many of them.
 # News comes in bursts, so far fewer can be chance. One hour alone can be a daily batch run late.
 _SILENT_ARTICLES, _SILENT_HOURS = 30, 3
@@ -30,17 +31,12 @@ class Hours:
     """
 
     def __init__(
-        self,
-        first: np.datetime64,
-        last: np.datetime64,
-        clock: Clock | None,
-        edge: np.datetime64 | None = None,
+        self, first: np.datetime64, last: np.datetime64, clock: Clock | None, edge: np.datetime64
     ) -> None:
         local = pd.Timestamp(first, tz="UTC").tz_convert(clock.zone if clock else "UTC")
         eve = local.tz_localize(None).normalize() - pd.Timedelta(days=1)
         origin = (eve - local.utcoffset()).as_unit("us").to_datetime64()
-        if edge is not None:
-            origin += (edge - origin) % HOUR
+        origin += (edge - origin) % HOUR
         days = int((last - origin) // (24 * HOUR)) + 1
         self.starts = origin + np.arange(24 * days) * HOUR
         dates = pd.date_range(eve - pd.Timedelta(days=1), periods=days + 2)
@@ -53,9 +49,13 @@ class Hours:
         weekday = dates.day_of_week < 5
         self._plain_kinds = weekday[:-2] + 2 * weekday[1:-1] + 4 * weekday[2:]
 
-    def count(self, moments: np.ndarray) -> np.ndarray:
-        """The number of articles in each hour."""
-        return np.bincount((moments - self.starts[0]) // HOUR, minlength=len(self.starts))
+    def position(self, until: np.ndarray) -> np.ndarray:
+        """The position of the hour that runs up to each of some moments."""
+        return (until - TICK - self.starts[0]) // HOUR
+
+    def count(self, until: np.ndarray, articles: np.ndarray) -> np.ndarray:
+        """The number of articles in each hour, from those columns of `Deliveries.counts`."""
+        return np.bincount(self.position(until), articles, len(self.starts))
 
     def usual(self, counts: np.ndarray) -> np.ndarray:
         """The number of articles to expect in each hour, from earlier days of the same kind."""
@@ -72,14 +72,14 @@ class Hours:
             usual[alike] = np.minimum(usual[alike], medians[np.searchsorted(seen, alike)])
         return usual.ravel()
 
-    def mean(self, counts: np.ndarray) -> np.ndarray:
-        """Each hour's mean over the earlier days of its kind, which a thin feed has too."""
-        days = counts.reshape(-1, 24)
-        means = np.zeros(days.shape)
-        for kind in np.unique(self._kinds):
-            alike = np.flatnonzero(self._kinds == kind)
-            means[alike[1:]] = days[alike[:-1]].cumsum(axis=0) / np.arange(1, len(alike))[:, None]
-        return means.ravel()
+    def within(self, gaps: pl.DataFrame) -> np.ndarray:
+        """The share of each hour that lies in some gaps, which are in order and do not overlap."""
+        if gaps.is_empty():
+            return np.zeros(len(self.starts))
+        start, end = ((gaps[edge].to_numpy() - self.starts[0]) / HOUR for edge in ("start", "end"))
+        lost = np.cumsum(end - start)
+        edges, totals = np.ravel([start, end], "F"), np.ravel([lost - (end - start), lost], "F")
+        return np.diff(np.interp(np.arange(len(self.starts) + 1), edges, totals)).round(6)
 
 
 def silences(counts: np.ndarray, usual: np.ndarray, day: np.ndarray | None = None) -> np.ndarray:

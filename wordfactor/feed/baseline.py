@@ -3,26 +3,44 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
-from wordfactor.engine.baseline import OUTAGE_SHARE, flow_scale, moving_baseline
-from wordfactor.factor.feed import source_columns
-from wordfactor.factor.health import THIN, start_days
-from wordfactor.factor.record import Record, summable
+from wordfactor.engine.baseline import flow_scale, moving_baseline
+from wordfactor.feed.verdicts import OUTAGE_SHARE, Feed, source_columns, start_days
+from wordfactor.stats.grids import summable
 
 # A source has a baseline of its own once it has been up for this share of the window.
 _ENOUGH_HISTORY = 1 / 3
-# Mentions have outrun the flow at this many times what it promises, plus two standard errors.
-_OUTRUN = 1.2
+# A source that delivers with less health than this has thinned out.
+_THIN = 0.6
+# Mentions exceed what the flow promises at this many times as much, plus two standard errors.
+_EXCESS = 1.2
 
 
-def expected_counts(record: Record, window: int, counts_are_articles: bool) -> np.ndarray:
-    """The count to expect on each day for each asset, or NaN without a full window."""
-    feed = record.feed
-    own = None if counts_are_articles else record.articles()
+def expected_counts(
+    feed: Feed,
+    mentions: pl.DataFrame,
+    counts: np.ndarray,
+    own: np.ndarray | None,
+    uncovered: np.ndarray,
+    window: int,
+) -> np.ndarray:
+    """The count to expect on each day for each asset, or NaN without a full window.
+
+    It computes nothing in polars, which hangs in a forked process.
+
+    Args:
+        feed: The verdicts on the feed.
+        mentions: The `day`, `asset`, `source` and `count` of each.
+        counts: Days x assets, with NaN where an asset is unlisted or uncovered.
+        own: The number of articles behind each count, or None where counts are articles.
+        uncovered: The cells that a download by asset never reached.
+        window: The number of days in the mean.
+    """
     flow = feed.flow.to_numpy().sum(axis=1)
-    baseline = moving_baseline(record.listed_counts, flow, window, feed.outages, own)
+    baseline = moving_baseline(counts, flow, window, feed.outages, own)
     if (feed.health.to_numpy() < 1).any() or len(feed.uncovered):
-        for day, expected in _Repairs(record).rows(window):
+        for day, expected in _Repairs(feed, mentions, uncovered).rows(window):
             baseline[day] = np.where(np.isnan(baseline[day]), np.nan, expected)
     return baseline
 
@@ -30,12 +48,11 @@ def expected_counts(record: Record, window: int, counts_are_articles: bool) -> n
 class _Repairs:
     """Works out afresh the baseline of each day whose sources differ from its window's."""
 
-    def __init__(self, record: Record) -> None:
-        feed, mentions = record.feed, record.mentions
+    def __init__(self, feed: Feed, mentions: pl.DataFrame, uncovered: np.ndarray) -> None:
         self._flow, self._health = feed.flow.to_numpy(), feed.health.to_numpy()
         self._starts, self._outages = start_days(self._health), feed.outages
-        self._uncovered = record.uncovered()
-        self._is_thin = ((self._health < THIN) & (self._flow > 0)).any(axis=1)
+        self._uncovered = uncovered
+        self._is_thin = ((self._health < _THIN) & (self._flow > 0)).any(axis=1)
         day = mentions["day"].to_numpy()
         order = np.argsort(day, kind="stable")
         order = order[~self._outages[day[order]]]
@@ -88,7 +105,7 @@ class _Repairs:
             flow, usual_flow = own[covered].sum(), summable(own_mean[covered]).sum()
         scale = flow_scale(flow, own, usual_flow, own_mean)
         if self._is_thin[day] or self._is_thin[before].any():
-            scale *= _outrun(own, own_mean * scale)
+            scale *= _excess_over_flow(own, own_mean * scale)
         expected = mean * scale
         # A new source is expected to agree with the rest, so their ratio stays the asset's value.
         from_new, _ = self._totals(day, day + 1, is_new)
@@ -102,8 +119,8 @@ class _Repairs:
         return np.array([np.bincount(self._asset[rows], amount, assets) for amount in amounts])
 
 
-def _outrun(found: np.ndarray, due: np.ndarray) -> np.ndarray:
-    """For each asset, by what factor the others' mentions outran a flow that has thinned, or 1."""
+def _excess_over_flow(found: np.ndarray, due: np.ndarray) -> np.ndarray:
+    """For each asset, the others' mentions over what a thinned flow promises, if far more, or 1."""
     found, due = found.sum() - found, np.maximum(summable(due).sum() - due, 0)
-    has_outrun = (due > 0) & (found > _OUTRUN * due + 2 * np.sqrt(due))
-    return np.divide(found, due, np.ones(len(due)), where=has_outrun)
+    is_beyond_chance = (due > 0) & (found > _EXCESS * due + 2 * np.sqrt(due))
+    return np.divide(found, due, np.ones(len(due)), where=is_beyond_chance)

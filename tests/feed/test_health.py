@@ -88,9 +88,9 @@ def test_a_healthy_feed_has_no_faults_and_the_plain_baseline(feed, healthy):
     "times",
     [
         ["2022-01-06 10:00"],
-        ["2023-10-07 10:00"],
+        ["2023-08-07 10:00"],
         ["2024-02-20 10:00"],
-        ["1970-01-01 08:00", "2021-05-05 09:00", "2023-09-01 12:00", "2099-01-01 09:00"],
+        ["1970-01-01 08:00", "2021-05-05 09:00", "2023-08-01 12:00", "2099-01-01 09:00"],
         ["2024-02-19 12:00", "2024-02-21 12:00", "2024-06-03 12:00"],
         [*pd.date_range("1970-01-01 08:00", periods=500, freq="s")],
         [*pd.date_range("2024-12-08 08:00", periods=500, freq="min")],
@@ -124,9 +124,20 @@ def test_a_collector_that_died_yesterday_is_named_or_refused(feed, tmp_path):
         build(feed[feed["time"] < "2023-12-05 11:00"]).latest("2023-12-06 09:16")
 
 
-def test_a_stray_makes_no_day_final_even_soon_after_the_news(feed):
-    known = feed[feed["time"] < "2023-12-06 08:00"]
-    assert not build(with_strays(known, "2023-12-06 09:30")).latest("2023-12-06")["final"].any()
+def test_news_that_resumes_after_a_silence_makes_its_days_final(feed):
+    before, after = feed[feed["time"] < "2023-12-05 16:00"], feed[feed["time"] > "2023-12-07 10:00"]
+    few, more = (build(pd.concat([before, after.nsmallest(n, "time")])) for n in (20, 21))
+    assert (few.provisional, few.strays) == (pd.Timestamp("2023-12-06"), 20)
+    assert (more.provisional, more.strays) == (pd.Timestamp("2023-12-08"), 0)
+
+
+def test_sparse_articles_keep_their_values_when_a_busy_feed_follows(feed):
+    times = pd.date_range(end=DAYS[0] - 30 * DAY + 10 * HOUR, periods=18, freq="10D")
+    sparse = with_strays(feed[:0], *times)
+    early, full = build(sparse), build(pd.concat([sparse, feed]))
+    values = early.final(early.values)
+    assert len(values.dropna()) > 90 and not full.strays
+    assert_frame_equal(values, full.values.loc[values.index], check_exact=True)
 
 
 @pytest.mark.parametrize("step", [100, 1000])
@@ -194,18 +205,11 @@ def test_the_death_of_that_wire_is_no_outage(feed, beside_noise):
     assert_frame_equal(factor.values["2023-11-14":], alone.values["2023-11-14":])
 
 
-@pytest.mark.parametrize("labelled", [True, False])
-@pytest.mark.parametrize("left", [0, 0.05, 0.5])
-def test_that_wire_makes_no_spikes_by_thinning_out(beside_noise, left, labelled):
-    is_lost = np.random.default_rng(0).random(len(beside_noise)) >= left
-    is_lost &= (beside_noise["source"] == "n") & (beside_noise["time"] > "2023-11-13 09:15")
-    news = beside_noise[~is_lost]
-    factor = build(news if labelled else news.drop(columns="source"))
-    assert factor.outages.empty
-    after = slice("2023-11-15", factor.final_days[-1])  # One slow day is no fault.
-    delivered = factor.counts[after].sum(axis=1) / factor.baseline[after].sum(axis=1)
-    assert delivered.max() < 1.5
-    assert spike_rate(factor) < 1.25 * spike_rate(build(beside_noise))
+def test_a_dead_source_is_no_excuse_for_a_baseline_of_nothing(beside_noise):
+    """Without labels the feed is one source, which is down although its mentions go on."""
+    news = without(beside_noise, "2023-11-13 09:15", "2023-11-16 09:15", "n").assign(source="")
+    news = news[(news["codes"] != "") | ~news["time"].between("2023-11-13 09:15", "2023-11-16")]
+    assert {"11-14", "11-15"} <= set(build(news).outages.strftime("%m-%d"))
 
 
 def test_a_returning_source_starts_no_trend(feed):
@@ -229,13 +233,39 @@ def test_a_dead_source_is_left_out_of_the_baseline_and_named(feed, tmp_path):
     assert "The source b was down." in CliRunner().invoke(main, command).output
 
 
-def test_two_dead_wires_of_three_are_an_outage_until_the_third_is_the_feed(feed):
+def test_one_wire_of_three_gives_values_against_its_own_baseline(feed):
     factor = build(without(feed, "2023-12-04 09:15", "2025", "ab"))
-    assert factor.outages.tolist() == DAYS[DAYS > "2023-12-04"][:15].tolist()
-    with pytest.raises(StaleNewsError, match=r"source a was down.*source b was down"):
-        factor.latest("2023-12-06")
+    assert factor.outages.empty
     alone = build(feed[feed["source"] == "c"])
-    assert spike_rate(factor) < 1.25 * max(spike_rate(alone), spike_rate(build(feed)))
+    assert_frame_equal(factor.values["2023-12-05":], alone.values["2023-12-05":])
+    missing = factor.latest("2023-12-06")["missing"]
+    assert (missing == "The source a was down. The source b was down.").all()
+
+
+def test_a_minor_wire_is_the_feed_only_after_fifteen_days_alone():
+    """Wire b has 30 of 480 mentions a day."""
+    news = pd.concat([wire("a", np.full(150, 3), 0, 1), wire("b", np.full(150, 0.2), 0, 2)])
+    factor = build(without(news, "2023-12-04 09:15", "2025", "a"))
+    assert factor.outages.tolist() == DAYS[DAYS > "2023-12-04"][:15].tolist()
+
+
+def test_a_selection_of_a_dead_source_is_stale(feed):
+    news = without(feed[feed["time"] < "2023-12-12 09:00"], "2023-12-04 09:15", "2025", "b")
+    factor = build(news)
+    dead = factor.select(sources=["b"])
+    assert dead.outages.strftime("%d").tolist() == ["05", "06", "07", "08", "11"]
+    for day in ("2023-12-06", "2023-12-12 09:01"):
+        with pytest.raises(StaleNewsError, match="The source b was down"):
+            dead.latest(day)
+    assert factor.outages.empty and factor.select(sources=["a", "b"]).outages.empty
+    assert len(factor.select(sources=["a"]).latest("2023-12-12 09:01")) == len(STOCKS)
+
+
+def test_a_usual_weekend_is_no_outage_but_a_dead_weekday_is():
+    news = wire("a", np.full(150, 0.5), 20, 3)
+    is_kept = (news["time"].dt.day_of_week < 5) | (news.index % 20 == 0)
+    news = without(news[is_kept], "2023-12-05 23:45", "2023-12-06 23:45")
+    assert build(news, calendar="24/7").outages.tolist() == [pd.Timestamp("2023-12-07")]
 
 
 def test_missing_hours_are_measured_and_named(feed):
@@ -275,9 +305,18 @@ def test_a_new_source_makes_no_spikes_and_hides_none(feed):
     assert factor.values.at["2023-12-06", "600002.SH"] > 5
 
 
-def test_a_burst_from_an_unheard_source_is_a_spike(feed):
-    burst = feed[:60].assign(time=pd.Timestamp("2023-12-06 08:00"), source="z", codes="600002.SH")
-    assert build(pd.concat([feed, burst])).values.at["2023-12-06", "600002.SH"] > 10
+def test_a_burst_from_many_unheard_authors_is_a_spike(feed):
+    burst = feed[:60].assign(time=pd.Timestamp("2023-12-06 08:00"), codes="600002.SH")
+    factor = build(pd.concat([feed, burst.assign(source=burst["text"])]))
+    assert factor.faults.empty and factor.values.at["2023-12-06", "600002.SH"] > 10
+
+
+def test_a_source_that_starts_just_before_a_cutoff_is_new_too(feed):
+    start = feed[(feed["source"] == "b") & (feed["time"] < "2023-12-04 09:15")]["time"].nlargest(7)
+    news = without(feed, "2020", start.iloc[-1], "b")
+    factor, others = build(news), build(news[news["source"] != "b"])
+    assert factor.flow.at["2023-12-04", "b"] == 6
+    assert_frame_equal(factor.values[:"2023-12-08"], others.values[:"2023-12-08"])
 
 
 def test_a_renamed_source_is_no_outage(feed, healthy):
@@ -324,6 +363,16 @@ def test_days_that_a_download_never_reached_are_no_zeros(feed, tmp_path):
     download(tmp_path, "a", thin, covered)
     assert build(thin).outages.empty
     assert build(tmp_path).outages.strftime("%m-%d").tolist() == ["12-05", "12-06"]
+
+
+def test_a_download_withdraws_nothing_from_the_news_before_it(feed, tmp_path):
+    thin = feed[feed["source"] == "a"][::400]
+    old, new = thin[thin["time"] < "2024-01-08"], thin[thin["time"] > "2024-01-15"]
+    download(tmp_path, "a", new, [("a", "2024-01-15", "2024-02-09")])
+    download(tmp_path, "yahoo", new[:1], [("600000.SH", "2024-01-15", "2024-02-09")])
+    early = build(old)
+    values = early.final(early.values)
+    assert_frame_equal(values, build([old, tmp_path]).values.loc[values.index])
 
 
 def damage(news, seed):
