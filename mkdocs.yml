@@ -77,6 +77,7 @@ nav:
       - events.md
       - sentiment.md
       - select.md
+      - own-scores.md
       - transforms.md
       - tearsheet.md
       - portfolios.md

@@ -11,7 +11,7 @@ import polars as pl
 import wordfactor as wf
 from benchmarks.corpus import SETS, many_articles, stock_list
 from benchmarks.everything.inputs import _many_names
-from benchmarks.harness import measure_command, print_table, run_command, spawned, timed
+from benchmarks.harness import measure_command, peak_gb, print_table, run_command, spawned, timed
 from wordfactor.engine.names.matcher import Matcher
 
 SAMPLE = 10_000
@@ -124,6 +124,14 @@ def compiling():
     print_table(["Compiling 20,000 names", "Seconds"], rows)
 
 
+def _rebuild(news, stocks):
+    return timed(lambda: wf.news_factor(news, stocks).values, 1)[0], peak_gb()
+
+
+def _update(saved, day):
+    return timed(lambda: wf.load_factor(saved).update(day).values, 1)[0], peak_gb()
+
+
 def scale():
     """The command on weekly Parquet files of one million articles, and of ten million."""
     rows = []
@@ -134,11 +142,21 @@ def scale():
         for millions in range(1, 11):
             start = f"{2015 + millions}-01-01"
             news = many_articles(1_000_000, start=start, days=365, seed=millions)
+            # Repeated headlines would make the saved factor far smaller than a real one.
+            news["title"] += (" " + news.index.astype(str)).where(news["title"] != "", "")
             for week, articles in news.groupby(news["time"].dt.to_period("W")):
                 articles.to_parquet(folder / f"{millions}-{week.start_time:%Y%m%d}.parquet")
             if millions in (1, 10):
                 seconds, peak = measure_command("factor", folder, "--stocks", stocks, "--out", out)
                 rows.append((f"{millions},000,000", f"{seconds:.1f}", f"{peak:.2f}"))
+        day = Path(scratch, "day.parquet")
+        many_articles(2_740, start="2026-01-01", days=1, seed=11).to_parquet(day)
+        for label, work, arguments in [
+            ("Those and a day: `news_factor(...).values`", _rebuild, ([folder, day], stocks)),
+            ("The same by `load_factor(...).update(day).values`", _update, (out, day)),
+        ]:
+            seconds, peak = spawned(work, *arguments)
+            rows.append((label, f"{seconds:.1f}", f"{peak:.2f}"))
     print_table(["Articles", "Seconds", "Peak GB"], rows)
 
 

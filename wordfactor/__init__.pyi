@@ -11,11 +11,11 @@ from .errors import InputError as InputError
 from .errors import StaleNewsError as StaleNewsError
 from .factor import Factor as Factor
 from .factor import as_factor as as_factor
+from .factor import combine as combine
 from .factor import find_hits as find_hits
 from .factor import find_mentions as find_mentions
 from .factor import load_factor as load_factor
 from .factor import news_factor as news_factor
-from .factor.combination import combine as combine
 from .language import speaking as speaking
 from .morning import brief as brief
 from .research import tear_sheet as tear_sheet

@@ -7,26 +7,12 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import wordfactor as wf
 from wordfactor.factor import Alignment, as_factor
-from wordfactor.factor.derived import DerivableFactor
 
 A, B = "600001.SH", "600002.SH"
 # Thursday, Friday and Monday.
 TABLE = pd.DataFrame(
     {B: [np.nan, 1, 5], A: [np.nan, 2, np.inf]}, ["2026-06-04", "2026-06-05", "2026-06-08"]
 )
-
-
-class Doubled(DerivableFactor):
-    """A factor made from another, which gives no more than it must."""
-
-    def __init__(self, other):
-        known = {name: getattr(other, name) for name in ("stock_list", "provisional", "simulated")}
-        super().__init__(other.days, other.assets, other.clock, **known)
-        self.other = other
-
-    @property
-    def values(self):
-        return 2 * self.other.values
 
 
 def prices(first, last):
@@ -73,7 +59,7 @@ def test_a_factor_cannot_be_retimed(factor):
 
 
 def test_any_factor_goes_into_both_reports(market, factor):
-    doubled = Doubled(factor)
+    doubled = factor.apply(lambda table: 2 * table)
     assert_frame_equal(
         wf.tear_sheet(doubled, market.prices).ic, wf.tear_sheet(factor, market.prices).ic
     )

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 import wordfactor as wf
 from wordfactor.cli import main
 from wordfactor.data import news_parts
-from wordfactor.factor.pools import forks
+from wordfactor.factor.search import forks
 
 
 @pytest.fixture(scope="module")

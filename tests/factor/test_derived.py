@@ -93,12 +93,12 @@ def test_a_smoothed_spike_leads_back_to_the_day_of_its_news(news, stocks):
     assert smooth.explain("600001", dates[14]).empty
 
 
-def test_a_period_selects_as_the_whole_does_and_other_steps_refuse(factor):
-    start = factor.days[50]
-    selected = factor.between(start).select(in_title=True)
-    assert_frame_equal(selected.values, factor.select(in_title=True).values[start:])
-    with pytest.raises(wf.InputError, match="Do that first"):
-        factor.smooth(2).select(in_title=True)
+def test_a_step_on_the_news_is_taken_before_those_on_the_values(factor, market):
+    start, titles = factor.days[50], factor.select(in_title=True)
+    assert_frame_equal(factor.between(start).select(in_title=True).values, titles.values[start:])
+    assert_frame_equal(factor.smooth(2).select(in_title=True).values, titles.smooth(2).values)
+    learnt = factor.between(start).learn_tone(market.prices)
+    assert_frame_equal(learnt.values, factor.learn_tone(market.prices).values[start:])
 
 
 def test_it_gives_no_signal_from_stale_or_missing_news(made):
@@ -139,12 +139,6 @@ def test_it_goes_into_the_feeds_and_the_indicator(made, market):
     cerebro.run()
     expected = made.final(made.values)[asset].dropna()
     assert_allclose([seen[day] for day in expected.index], np.column_stack([expected, expected]))
-
-
-def test_saving_it_is_a_clear_error(made, tmp_path):
-    with pytest.raises(wf.InputError, match=r"Only a news factor can be saved.*to_frame"):
-        made.save(tmp_path / "factor.parquet")
-    assert not list(tmp_path.iterdir())
 
 
 def test_this_morning_needs_only_yesterdays_close(market, factor, closes):
@@ -248,13 +242,14 @@ def test_the_commands_take_every_step(market, factor, closes, tmp_path, monkeypa
         {"news": -1, "move": 2, "fast": 1, "size": 0.5},
     )
     assert_allclose(pd.read_csv("values.csv")["value"], expected.to_series(), atol=1e-5)
+    assert run(f"factor {steps} --out made.parquet").exit_code == 0
+    assert_allclose(wf.load_factor("made.parquet").values, expected.values, atol=1e-9)
     day = factor.days[120]
     signal = run(f"signal {steps} --as-of {day:%Y-%m-%d} --top 40 --format csv").output
     assert [line.split(",")[0] for line in signal.splitlines()[1:]] == list(
         expected.latest(day).index
     )
     for line, message in {
-        f"{steps} --out made.parquet": "Only a news factor can be saved",
         f"{steps} --out wide.csv": "is an input",
         "--factor factor.parquet --neutralize size --out a.csv": "size=caps.csv",
         "--factor factor.parquet --combine-weights news=1 --out a.csv": "needs --combine",

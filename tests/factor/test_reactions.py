@@ -24,7 +24,7 @@ def reactions(news, stocks):
         still = pd.DataFrame({"date": DAYS, "asset": B, "open": 20.0, "close": 20.0})
         alignment = Alignment(factor, pd.concat([moving, still]))
         mention = factor.mention_rows.filter(asset=0)
-        return Reactions(mention, alignment)
+        return Reactions(mention, alignment.bars, alignment.clock, alignment.entry_rows())
 
     return build
 
@@ -84,6 +84,6 @@ def test_a_suspended_holder_waits_and_a_delisted_one_keeps_the_last_close(news):
     )
     alignment = Alignment(factor, prices)
     mentions = factor.mention_rows.filter(assets=2)
-    answers = Reactions(mentions, alignment).later(2)
+    answers = Reactions(mentions, alignment.bars, alignment.clock, alignment.entry_rows()).later(2)
     assert answers.returns == pytest.approx([0.1, -0.1])
     assert list(answers.known) == [np.datetime64("2026-06-08T07:00"), NEVER]

@@ -1,4 +1,4 @@
-"""Saved factors. Release 0.1.0 wrote all that is in format_1/. No format_* file is ever rewritten.
+"""Saved factors. No file in format_*/ is ever rewritten.
 
 signed.parquet is a factor on a simulated market, kept within an index that changes once. The
 other signed_* files hold what that release computed from it.
@@ -122,6 +122,38 @@ def test_format_2_keeps_the_record_of_the_feed():
     np.testing.assert_allclose(factor.values, stored, rtol=1e-9)
     assert factor.health.loc["2026-06-10"].tolist() == [1, 0]
     assert (factor.outages.tolist(), factor.strays) == ([pd.Timestamp("2026-06-15")], 1)
+
+
+@pytest.mark.parametrize("name", ["selected", "learnt", "thinned"])
+def test_format_2_keeps_its_values_and_still_does_when_saved_again(name, tmp_path):
+    """Each CSV file is the `to_frame` of release 0.2.0."""
+    stored = pd.read_csv(FORMAT_2 / f"{name}.csv", parse_dates=["date"])
+    factor = wf.load_factor(FORMAT_2 / f"{name}.parquet")
+    factor.save(tmp_path / "again.parquet")
+    for opened in (factor, wf.load_factor(tmp_path / "again.parquet")):
+        assert_frame_equal(opened.to_frame(), stored, check_dtype=False, rtol=1e-9)
+
+
+def test_format_2_keeps_its_steps_takes_corrections_and_says_why_it_cannot_grow(market):
+    learnt = wf.load_factor(FORMAT_2 / "learnt.parquet")
+    steps = "select(max_assets=4).learn_tone(target='reaction').select(tone='positive')"
+    assert learnt.recipe == f"news.{steps}"
+    assert learnt.learning.scores()["rank_correlation"].round(4).tolist()[:2] == [0.2282, 0.232]
+    selected = wf.load_factor(FORMAT_2 / "selected.parquet")
+    assert selected.index_weights.iloc[-1, :2].tolist() == pytest.approx([1 / 21, 2 / 21])
+    dropped = selected.mentions[["article_id", "asset"]].head(1).assign(weight=0)
+    assert len(selected.with_mentions(dropped).mentions) == 365
+    with pytest.raises(wf.InputError, match=r"earlier release.*Build the factor again"):
+        selected.update(market.news)
+
+
+def test_other_programs_read_the_mentions(factor, tmp_path):
+    chosen = factor.select(in_title=True)
+    chosen.smooth(2).save(tmp_path / "factor.parquet")
+    for read in (pd.read_parquet, lambda path: pl.read_parquet(path).to_pandas()):
+        rows = read(tmp_path / "factor.parquet").astype({"asset": str})
+        counts = chosen.counts.stack()
+        assert rows.groupby(["date", "asset"])["count"].sum().to_dict() == dict(counts[counts > 0])
 
 
 def test_other_files_are_refused(tmp_path):

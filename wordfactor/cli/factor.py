@@ -41,7 +41,7 @@ def factor(factor: Factor, out: str) -> None:
 @format_option
 def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
     """Print the top names to trade today, with their headlines."""
-    from wordfactor.factor.words import worded
+    from wordfactor.factor.settings import worded
 
     # What is `missing` is a sentence, but CSV and JSON are the same in every language.
     with speaking(None if form == "table" else "en"):
@@ -71,7 +71,7 @@ def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
 @format_option
 def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) -> None:
     """Show the articles behind one value, and each hit in its context."""
-    from wordfactor.factor.words import worded
+    from wordfactor.factor.settings import worded
     from wordfactor.market import normalize_code, parse_day
 
     code, day = normalize_code(asset), parse_day(date)
@@ -93,6 +93,7 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
 
 
 def _value_in_words(factor: Factor, asset: str, day: pd.Timestamp) -> str:
+    assert factor.counts is not None and factor.baseline is not None
     count, baseline, value = (
         grid.loc[day, asset] for grid in (factor.counts, factor.baseline, factor.values)
     )

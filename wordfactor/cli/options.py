@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from wordfactor.factor import Factor
-    from wordfactor.factor.derived import DerivableFactor
 
 Command = Callable[..., Any]
 
@@ -36,11 +35,18 @@ _SELECTION: dict[str, dict[str, Any]] = {
     "in_title": {"default": None, "help": "Count only the mentions that are (not) in a title."},
     "max_assets": {"type": int, "help": "Leave out articles that name more assets than this."},
     "tone": {"type": click.Choice(["positive", "negative"]), "help": "Count only this tone."},
+    "contains": {
+        "metavar": "TEXT",
+        "multiple": True,
+        "help": "Count only headlines with this text.",
+    },
+    "where": {"metavar": "SQL", "help": 'Count only such mentions: "tone < -0.5 and assets = 1".'},
 }
 # Defaults are None here, so that the library's apply and a saved factor keeps its own.
 FACTOR_OPTIONS: dict[str, dict[str, Any]] = {
     "stocks": {"metavar": "FILE", "multiple": True, "help": "The stock list; may be repeated."},
-    "factor": {"metavar": "FILE", "help": "A saved factor, in place of NEWS and --stocks."},
+    "factor": {"metavar": "FILE", "help": "A saved factor. Any NEWS is added to it."},
+    "mentions": {"metavar": "FILE", "help": "Your own tone, event or weight for some mentions."},
     "within": {"metavar": "FILE", "help": "Index members to rank among."},
     "window": {"type": int, "help": "Trading days in the baseline.  [default: 30]"},
     "method": {"type": click.Choice(["ratio", "textbook", "surprise"]), "help": "[default: ratio]"},
@@ -113,15 +119,18 @@ def _factor(
     within: str | None = None,
     signed: bool | None = None,
     tone: str | None = None,
+    mentions: str | None = None,
     **options: Any,
-) -> DerivableFactor:
-    """Select, learn from what is left, and only then select by the tone."""
+) -> Factor:
+    """Correct, select, learn from what is left, and only then select by the tone."""
     selection = {name: options.pop(name) for name in _SELECTION if name in options}
     if "factor" in options:
         factor = _load(news, **options)
     else:
         factor = _build(news, bool(signed or tone or learning), **options)
         signed = bool(signed) if learning is None else signed
+    if mentions is not None:
+        factor = factor.with_mentions(mentions)
     if selection:
         factor = factor.select(**selection)
     if learning is not None:
@@ -134,16 +143,21 @@ def _factor(
 
 
 def _load(news: list[str], factor: str, **options: Any) -> Factor:
-    options.pop("dayfirst", None)  # It may be meant for the prices.
-    fixed = [f"--{name}" for name in options if name not in ("window", "method")]
-    if news or fixed:
+    """A saved factor, brought up to date with any NEWS."""
+    scoring = {name: options.pop(name) for name in ("window", "method") if name in options}
+    # --dayfirst may be meant for the prices.
+    usable = (
+        ("stocks", "aliases", "ignore", "scorer", "columns", "dayfirst") if news else ["dayfirst"]
+    )
+    if fixed := [f"--{name}" for name in options if name not in usable]:
         raise click.UsageError(
-            f"A saved --factor has already read its news, so {', '.join(fixed) or 'NEWS'} cannot "
+            f"A saved --factor has already read its news, so {', '.join(fixed)} cannot "
             "apply. Build it again from NEWS and --stocks."
         )
     from wordfactor.factor import load_factor
 
-    return load_factor(factor).rescore(**options)
+    saved = load_factor(factor)
+    return (saved.update(news, progress=True, **options) if news else saved).rescore(**scoring)
 
 
 def _build(news: list[str], signed: bool, scheduler: str | None = None, **options: Any) -> Factor:

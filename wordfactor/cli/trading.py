@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from wordfactor.factor import Factor
-    from wordfactor.factor.derived import DerivableFactor
 
 _USUAL = "  [default: {} for A-shares, else 0]"
 
@@ -101,7 +100,7 @@ def factor_or_weights_input(command: Command) -> Command:
 
 def _read_weights(
     path: str, stocks: tuple[str, ...] = (), within: str | None = None, **options: Any
-) -> DerivableFactor:
+) -> Factor:
     from wordfactor.factor import as_factor
     from wordfactor.factor.attributes import wide_table
 

@@ -13,8 +13,7 @@ from wordfactor.cli.values import by_name
 from wordfactor.errors import InputError
 
 if TYPE_CHECKING:
-    from wordfactor.factor import FactorLike
-    from wordfactor.factor.derived import DerivableFactor
+    from wordfactor.factor import Factor, FactorLike
 
 # What the command's own factor is called among those that are combined.
 _OWN = "news"
@@ -63,14 +62,14 @@ def transform_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def run(
-        factor: DerivableFactor,
+        factor: Factor,
         smooth: float | None,
         neutralize: dict[str, Any],
         combine: dict[str, str],
         combine_weights: dict[str, float] | None,
         **options: Any,
     ) -> Any:
-        from wordfactor.factor import combination
+        from wordfactor.factor import inputs
 
         if combine_weights and not combine:
             raise click.UsageError("--combine-weights needs --combine NAME=FILE.")
@@ -80,7 +79,7 @@ def transform_options(command: Callable[..., Any]) -> Callable[..., Any]:
             factor = factor.neutralize(**neutralize)
         if combine:
             others = {name: _read_factor(path) for name, path in combine.items()}
-            factor = combination.combine({_OWN: factor, **others}, combine_weights)
+            factor = inputs.combine({_OWN: factor, **others}, combine_weights)
         return command(factor=factor, **options)
 
     for option in reversed(_OPTIONS):

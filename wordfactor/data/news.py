@@ -10,14 +10,14 @@ import polars as pl
 from wordfactor.data.io import frames
 from wordfactor.data.io.headers import Columns, Fields
 from wordfactor.data.io.markup import strip_html
-from wordfactor.data.io.parse_values import as_text
+from wordfactor.data.io.parse_values import as_text, parse_numbers, stripped
 from wordfactor.data.io.partitions import Partition, cut, read_all
-from wordfactor.data.io.sheets import Sheet, Wanted
+from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.io.zones import in_one_zone, zone_of
 from wordfactor.data.news_columns import NewsWanted, find_columns, source_names, stamps, texts
-from wordfactor.data.news_services import NEWS, SERVICES
+from wordfactor.data.news_services import NEWS, OWN_FIELDS, SERVICES
 from wordfactor.errors import InputError
 from wordfactor.market.clock import Clock, to_utc
 from wordfactor.threads import refuse_fork
@@ -52,14 +52,20 @@ class _ArticleReader:
             columns[name] = strip_html(as_text(given[name])) if name in given else blank
         if "tags" in given:
             columns["tags"] = _tags(given["tags"])
+        for name in (name for name in OWN_FIELDS if name in found):
+            columns[name] = own_values(name, sheet.column(found[name]))
         table = pl.DataFrame({**columns, "row": sheet.cells["row"]})
         if table["time"].has_nulls():
             written = (table["title"] + table["text"]).str.contains(r"\S")
+            if "tags" in given:
+                written |= table["tags"].list.len() > 0
             times.refuse(
                 table["time"].is_null() & written, ". Give the article a time or delete it."
             )
-            table = table.drop_nulls("time")
-        return table
+        if "id" in found:
+            lacks_id = table["id"].is_null() & table["time"].is_not_null()
+            sheet.column(found["id"]).refuse(lacks_id, ". Give every article an id.")
+        return table.drop_nulls("time") if table["time"].has_nulls() else table
 
     def stamps(self, sheet: Sheet) -> pl.Series:
         """The sheet's times as they are written."""
@@ -115,8 +121,9 @@ def read_news(
 
     Args:
         source: A DataFrame, whose index is kept, or a file, folder, glob or list of them. A time
-            and either a title or a text are enough.
+            and a title, a text or tags are enough.
         columns: Headers that are not recognised, and what they hold, as in `{"ts": "time"}`.
+            A column of your own "tone", "event", "weight" or "id" is kept if it is named here.
         tz: The zone of times that state none, in the stamp or its header. Without it they stay
             naive.
         tags: The header of a column of asset codes to keep, as lists.
@@ -170,7 +177,7 @@ def _reader_for(
 ) -> _ArticleReader:
     refuse_fork()
     check_dayfirst(dayfirst)
-    fields = Fields(NEWS, columns, SERVICES)
+    fields = Fields(NEWS | dict.fromkeys(OWN_FIELDS, ""), columns, SERVICES)
     if tags is not None:
         fields.add("tags", tags)
     zone = Clock("24/7", tz=tz).tz if tz else None  # a clock refuses a zone that does not exist
@@ -190,6 +197,19 @@ def _day_orders_of_frame(reader: _ArticleReader, frame: pd.DataFrame) -> set[boo
     if sample.dtype != pl.String or not sample.str.contains(r"^\s*\d\d?[-/.]").any():
         return set()
     return set().union(*read_all(frame, reader.wanted, reader.day_orders))
+
+
+def own_values(field: str, column: Column) -> pl.Series:
+    """A column of the user's own tone, event, weight or id, checked, and with null for a blank."""
+    if field in ("event", "id"):
+        is_numbered = field == "id" and column.values.dtype.is_signed_integer()
+        return column.values.cast(pl.Int64) if is_numbered else stripped(column.values)
+    numbers = parse_numbers({field: column})[field]
+    if field == "tone":
+        column.refuse(numbers.abs() > 1, ", but a tone runs from -1 to 1. Rescale the column.")
+    else:
+        column.refuse(numbers < 0, ", but a weight is 0 or more. Put the sign in the tone.")
+    return numbers
 
 
 def _tags(values: pl.Series) -> pl.Series:

@@ -43,7 +43,7 @@ class NewsWanted(Wanted):
 
 
 def find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
-    """The position of each field. There is a time or a date, and a title or a text."""
+    """The position of each field. There is a time or a date, and a title, a text or tags."""
     keys = set(map(key, sheet.names))
     if "asset" in keys and keys & {"intitle", "baseline"}:
         raise InputError(
@@ -72,7 +72,8 @@ def find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
         found["time"] = _only_one("time", fitting if index is None else [index], sheet)
     if not has_text:
         fitting = [at for at in free if _holds_prose(sheet.column(at))]
-        found["text"] = _only_one("text or title", fitting, sheet)
+        if fitting or "tags" not in found:  # A vendor's codes need no text.
+            found["text"] = _only_one("text or title", fitting, sheet)
     return found
 
 

@@ -24,6 +24,8 @@ NEWS = {
     "source": "source src publisher contentproviderdisplayname sourcename provider 来源 "
     "文章来源 新闻来源 媒体 publishername medianame newssource site",
 }
+# A user's own values for each row. No header is taken to mean one of them unless the user says so.
+OWN_FIELDS = ("tone", "event", "weight", "id")
 
 SERVICES = [
     Vendor("Alpha Vantage", "timepublished title summary", zone="UTC"),

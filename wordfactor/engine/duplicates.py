@@ -12,6 +12,7 @@ of its lead or has the same headline.
 
 import numpy as np
 import polars as pl
+import polars_hash
 
 from wordfactor.engine import ngrams
 from wordfactor.engine.text import WINDOW_BYTES, buffers, byte_windows, headlines, starts_character
@@ -37,9 +38,18 @@ _LINKS_AND_HANDLES = rf"^RT @\w+:|{ngrams.LINKS}"
 
 
 def article_keys() -> pl.Expr:
-    """A hash of the columns `time`, `title` and `text`, named `key`."""
-    content = pl.col("text").hash(1) * 31 + pl.col("title").hash(2)
-    return (content ^ pl.col("time").hash(3)).alias("key")
+    """A hash of the columns `time`, `title` and `text`, named `key`.
+
+    Saved factors and users' corrections hold these numbers, so they must never change.
+    """
+    content = stable_hash(pl.col("text")) * 31 + stable_hash(pl.col("title"))
+    moment = pl.col("time").to_physical().reinterpret(signed=False)
+    return (content ^ moment * pl.lit(int(_HASH_MULTIPLIER), pl.UInt64)).alias("key")
+
+
+def stable_hash(texts: pl.Expr) -> pl.Expr:
+    """XXH3 of each text. Polars' own hash may change with any release."""
+    return polars_hash.NonCryptographicHashingNameSpace(texts).xxh3_64()
 
 
 def wording_keys(texts: pl.Series) -> np.ndarray:
@@ -62,13 +72,8 @@ def story_marks(articles: pl.DataFrame) -> pl.DataFrame:
     Returns:
         A row for each article: `fingerprint` (of its lead) and `headline_key`.
     """
-    body = pl.when(pl.col("text") == "").then("title").otherwise("text")
-    return pl.DataFrame(
-        {
-            "fingerprint": _fingerprints(articles.select(body).to_series()),
-            "headline_key": _headline_keys(headlines(articles)),
-        }
-    )
+    keys = headline_keys(headlines(articles))
+    return pl.DataFrame({"fingerprint": lead_fingerprints(articles), "headline_key": keys})
 
 
 def find_reprints(articles: pl.DataFrame, *, within: str | None = None) -> np.ndarray:
@@ -92,19 +97,21 @@ def find_reprints(articles: pl.DataFrame, *, within: str | None = None) -> np.nd
     return reprints
 
 
-def _fingerprints(texts: pl.Series) -> np.ndarray:
-    """A one-permutation MinHash of each text's lead, as texts x 32 bins.
+def lead_fingerprints(articles: pl.DataFrame) -> pl.Series:
+    """A one-permutation MinHash of each article's lead, in 32 bins. Saved factors hold them.
 
     Every run of eight bytes is hashed to a bin and a value, and a bin keeps its least value. The
     share of bins on which two texts agree estimates the share of runs that they have in common.
     """
+    body = pl.when(pl.col("text") == "").then("title").otherwise("text")
+    texts = articles.select(body).to_series()
     runs, rows = _runs_in_leads(texts)
     hashes = (runs | _LOWER_CASE) * _HASH_MULTIPLIER
     hashes >>= np.uint64(64 - _BIN_BITS - _VALUE_BITS)  # the top bits are the well-mixed ones
     bins, values = hashes.view(np.int64) >> _VALUE_BITS, hashes.astype(np.uint16)
     least = np.full(len(texts) * _BINS, _EMPTY_BIN, np.uint16)
     np.minimum.at(least, rows * _BINS + bins, values)
-    return least.reshape(-1, _BINS)
+    return pl.Series(least.reshape(-1, _BINS))
 
 
 def _runs_in_leads(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +128,7 @@ def _runs_in_leads(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return byte_windows(data)[starts], rows
 
 
-def _headline_keys(texts: pl.Series) -> pl.Series:
+def headline_keys(texts: pl.Series) -> pl.Series:
     """A hash of each headline's letters and digits, or null where they are too few to tell."""
     bare = texts.str.replace_all(r"[\s\p{P}]+", "")
     long_enough = bare.str.len_bytes() >= _SHORTEST_HEADLINE_BYTES

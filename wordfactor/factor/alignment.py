@@ -11,8 +11,7 @@ from wordfactor.data import Table, read_prices, read_stocks
 from wordfactor.data.bars import load_bars
 from wordfactor.data.dated import usual_step
 from wordfactor.errors import InputError
-from wordfactor.factor.base import BaseFactor
-from wordfactor.factor.derived import DerivableFactor
+from wordfactor.factor.factor import Factor
 from wordfactor.market import Clock, StockList, calendar_for, normalize_code, parse_day
 
 
@@ -39,7 +38,7 @@ class Alignment:
 
     def __init__(
         self,
-        factor: DerivableFactor | None,
+        factor: Factor | None,
         prices: Table,
         *,
         assets: Iterable[str] | None = None,
@@ -72,7 +71,7 @@ class Alignment:
         self.simulated = self.bars.simulated or (factor is not None and factor.simulated)
 
     @property
-    def factor(self) -> BaseFactor:
+    def factor(self) -> Factor:
         """The factor. Without one this is an error, as is all that follows from it."""
         if self._factor is None:
             raise InputError("A factor is the result of news_factor, or a table; got none.")

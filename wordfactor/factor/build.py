@@ -1,4 +1,4 @@
-"""From news to a factor."""
+"""From news to a factor, or only to the mentions and hits in it."""
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -9,20 +9,15 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.engine.days import NewsDays
 from wordfactor.errors import InputError
 from wordfactor.factor.aliases import Aliases, Phrases
-from wordfactor.factor.corpus import Corpus, gather
-from wordfactor.factor.counting import mention_weights
-from wordfactor.factor.headlines import asset_counts
-from wordfactor.factor.news import Factor
+from wordfactor.factor.factor import Factor
+from wordfactor.factor.news import News
+from wordfactor.factor.panel import Panel
 from wordfactor.factor.record import Record
-from wordfactor.factor.search import Search, plan_search
+from wordfactor.factor.search import Search
 from wordfactor.factor.settings import Settings
-from wordfactor.feed import Deliveries, judge_feed
-
-# Fifty years of 20,000 assets. A grid of this size takes 2 GB.
-_MAX_CELLS = 250_000_000
+from wordfactor.market import normalize_code, parse_day
 
 
 def news_factor(
@@ -67,8 +62,10 @@ def news_factor(
         scorer: A trained classifier or a function of texts, in place of the built-in tone.
         aliases: Further spellings, as {code: [spellings]} or a two-column file.
         ignore: Phrases that name no company, as a list or a file with one on each line.
-        tags: A column of the publisher's own codes, used in place of matching names.
-        columns: What the news's unknown headers mean, as for `read_news`.
+        tags: A column of the publisher's own codes, used in place of matching names. The news
+            then needs no text.
+        columns: What the news's unknown headers mean, as for `read_news`. It also names the
+            columns of your own "tone", "event", "weight" and "id".
         dayfirst: The order of day and month in the news's dates, as for `read_news`.
         executor: Where to search the news, such as a Dask cluster. By default, all cores.
         progress: Show a progress bar on a terminal.
@@ -89,78 +86,120 @@ def news_factor(
     """
     if scorer is not None and not signed:
         raise InputError("scorer= has no effect without signed=True (--signed). Pass both.")
-    if scorer is not None:
-        from wordfactor.sentiment import load_scorer  # slow to import
-
-        scorer = load_scorer(scorer)
-    search = plan_search(
-        stocks,
-        aliases,
-        ignore,
-        calendar=calendar,
-        cutoff=cutoff,
-        tz=tz,
-        tagged=tags is not None,
-        stories=count == "stories",
-        events=True,
-        signed=signed,
-        scorer=scorer,
-    )
-    settings = Settings(
-        window, method, count, cutoff, search.clock.calendar, search.clock.tz, bool(signed)
-    )
-    parts = search.parts(news, columns=columns, tags=tags, dayfirst=dayfirst)
-    corpus = gather(parts, search, executor, progress)
+    reading = {"columns": columns, "tags": tags, "dayfirst": dayfirst}
+    timing = {"calendar": calendar, "cutoff": cutoff, "tz": tz}
+    search = Search.plan(stocks, aliases, ignore, reading, timing, count=count, signed=bool(signed))
     clock = search.clock
-    deliveries = Deliveries.of(
-        corpus.articles, clock, news, columns=columns, tz=clock.news_zone, dayfirst=dayfirst
-    )
-    record = _record(corpus, deliveries, search, count)
-    if record.mentions.is_empty():
-        raise InputError(_nothing_found(search, len(corpus.articles), tags))
-    return Factor(record, settings)
+    settings = Settings(window, method, count, cutoff, clock.calendar, clock.tz, bool(signed))
+    record = Record.of(news, search.with_scorer(scorer), executor, progress)
+    return Factor(Panel.of_news(News.of(record, settings)))
 
 
-def _record(corpus: Corpus, deliveries: Deliveries, search: Search, count: str) -> Record:
-    """Land the articles and their mentions on trading days, and leave out the strays."""
-    clock = search.clock
-    span = deliveries.span(clock)
-    days = NewsDays.spanning(*span, clock)
-    first, last = (pd.Timestamp(moment, tz="UTC") for moment in span)
-    assets = len(search.stock_list.assets)
-    if len(days) * assets > _MAX_CELLS:
-        raise InputError(
-            f"The news runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}, which for "
-            f"{assets:,} assets is over the limit of {_MAX_CELLS:,} values. "
-            "Check the dates, or take a shorter period."
-        )
-    rows = corpus.mentions["named"]
-    time = corpus.named["time"].gather(rows)
-    mentions = pl.DataFrame(
+def find_mentions(
+    news: Table,
+    stocks: Table,
+    *,
+    aliases: Aliases | None = None,
+    ignore: Phrases | None = None,
+    tags: str | None = None,
+    calendar: str | None = None,
+    tz: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    dayfirst: bool | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Find which assets each article names.
+
+    Args:
+        news: The articles. This and every other argument is as for `news_factor`.
+        stocks: The assets to look for.
+
+    Returns:
+        A row for each article and asset that it names: article, time, asset, hits, in_title.
+        `article` is the index label in `news`, or the position for files. An article delivered
+        twice appears under its first label. `time` is when it became public, in exchange time.
+
+    Example:
+        >>> news = pd.DataFrame({"time": "2026-06-01 08:00", "text": ["天气晴", "贵州茅台提价"]})
+        >>> find_mentions(news, {"600519.SH": "贵州茅台"})[["article", "asset", "hits"]]
+           article      asset  hits
+        0        1  600519.SH     1
+    """
+    reading = {"columns": columns, "tags": tags, "dayfirst": dayfirst}
+    search = Search.plan(stocks, aliases, ignore, reading, {"calendar": calendar, "tz": tz})
+    found = search.run(news, executor, progress)
+    if found.articles.is_empty():
+        raise InputError("The news holds no articles.")
+    mentions = found.mentions.unique(["key", "asset"], keep="first", maintain_order=True)
+    return pd.DataFrame(
         {
-            "time": time.dt.convert_time_zone(clock.zone),
-            "source": corpus.named["source"].gather(rows),
-            "headline": corpus.named["headline"].rechunk().gather(rows),
-            "day": days.land(time.to_numpy()).astype(np.int32),
-            **corpus.mentions.drop("named").to_dict(),
-            "count": mention_weights(corpus, count),
-            "assets": asset_counts(rows.to_numpy()),
+            "article": _labels(news, mentions["row"]),
+            "time": mentions["time"].to_pandas(),
+            "asset": search.codes(mentions["asset"]).to_pandas(),
+            "hits": mentions["hits"].to_numpy().astype(np.int64),
+            "in_title": mentions["in_title"].to_numpy(),
         }
     )
-    start, end = np.array(span).view(np.int64).tolist()
-    is_news = pl.col("time").dt.epoch("us").is_between(start, end)
-    if not mentions.select(is_news.all()).item():
-        mentions = mentions.filter(is_news)
-    feed = judge_feed(deliveries, mentions, days, clock, search.stock_list.assets)
-    return Record(search.stock_list, feed, mentions)
 
 
-def _nothing_found(search: Search, articles: int, tags: str | None) -> str:
-    example = " ".join(search.stock_list.table.iloc[0][["asset", "name"]]).strip()
-    if tags is not None:
-        return f"No code in the column {tags!r} is in the stock list, which starts with {example}."
-    return (
-        f"No name from the stock list was found in the {articles:,} articles. The list starts with "
-        f"{example}: check that it has names in the news's language, and dates that cover the "
-        "news. If the news has a column of codes, name it with tags= (--tags)."
+def find_hits(
+    news: Table,
+    stocks: Table,
+    *,
+    asset: str | None = None,
+    date: Any = None,
+    aliases: Aliases | None = None,
+    ignore: Phrases | None = None,
+    cutoff: str = "open",
+    calendar: str | None = None,
+    tz: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    dayfirst: bool | None = None,
+) -> pd.DataFrame:
+    """Show every hit in its context, the rejected ones too.
+
+    Args:
+        news: The articles. Arguments that are not listed here are as for `news_factor`.
+        stocks: The assets to look for.
+        asset: Keep only the hits on this code.
+        date: Keep only the articles that land on this trading day.
+
+    Returns:
+        A row for each hit: article (as for `find_mentions`), time, asset, before, match, after and
+        reason. `reason` is "" where the hit counts, and otherwise says why it was rejected.
+
+    Example:
+        >>> news = pd.DataFrame({"time": ["2026-06-01 08:00"], "text": ["今日贵州茅台提价"]})
+        >>> hit = find_hits(news, {"600519.SH": "贵州茅台"}).iloc[0]
+        >>> hit[["before", "match", "after", "reason"]].tolist()
+        ['今日', '贵州茅台', '提价', '']
+    """
+    timing = {"calendar": calendar, "cutoff": cutoff, "tz": tz}
+    search = Search.plan(
+        stocks, aliases, ignore, {"columns": columns, "dayfirst": dayfirst}, timing
     )
+    period = None if date is None else search.clock.period(parse_day(date))
+    tables, seen = [], 0
+    for batch in (batch for part in search.parts(news) for batch in part.batches()):
+        batch = search.published(batch).with_row_index("article", seen)
+        seen += len(batch)
+        if period is not None:
+            batch = batch.filter(pl.col("time").is_between(*period, "left"))
+        hits = search.matcher.hits(batch, explain=True)
+        hits = hits.with_columns(asset=search.codes(hits["asset"]))
+        if asset is not None:
+            hits = hits.filter(asset=normalize_code(asset))
+        articles = batch.select("article", pl.col("time").dt.convert_time_zone(search.clock.zone))
+        contexts = hits.select("asset", "before", "match", "after", "reason")
+        tables.append(articles[hits["row"]].hstack(contexts))
+    if not tables:
+        raise InputError("The news holds no articles.")
+    table = pl.concat(tables)
+    return table.to_pandas().assign(article=_labels(news, table["article"]))
+
+
+def _labels(news: Table, rows: pl.Series) -> np.ndarray:
+    """The index labels of these rows of a DataFrame. Other news has only positions."""
+    positions = rows.to_numpy().astype(np.int64)
+    return news.index[positions].to_numpy() if isinstance(news, pd.DataFrame) else positions

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.factor.alignment import Alignment
-from wordfactor.factor.base import BaseFactor
+from wordfactor.factor.factor import Factor
 from wordfactor.feed import fault_days
 from wordfactor.language import N_, _, day_text, listed
 from wordfactor.market.rules import HALF_TICK, at_limit_up, price_limit
@@ -20,6 +20,8 @@ _MOST_NAMED = 3
 # Within a year, few companies change their names.
 _LONG_FOR_ONE_NAME = pd.Timedelta(days=365)
 _ST_LIMIT = 1.05
+# The year of the latest labelled texts from which the built-in tone was learnt.
+_TONE_LEARNT_UNTIL = 2022
 # By the kind in `factor.faults`: the kind of gap, and its sentence.
 _FAULTS = {
     "not started": (
@@ -63,12 +65,14 @@ class Gap(NamedTuple):
 
 def find_gaps(alignment: Alignment) -> list[Gap]:
     """All that matters of what a factor's news, prices and stock list lacked."""
-    subjects = (_missing_days, _rare_prices, _unpriced, _moves, _st_days, _undated_names)
+    subjects = (
+        _missing_days, _rare_prices, _unpriced, _moves, _st_days, _undated_names, _later_tone
+    )  # fmt: skip
     others = [gap for subject in subjects for gap in subject(alignment)]
     return [*news_gaps(alignment.factor, alignment.days), *others]
 
 
-def news_gaps(factor: BaseFactor, days: pd.DatetimeIndex) -> list[Gap]:
+def news_gaps(factor: Factor, days: pd.DatetimeIndex) -> list[Gap]:
     """What the news lacked on some of a factor's `days`, such as the day of one signal."""
     subjects = (_outages, _source_faults, _uncovered, _strays)
     return [gap for subject in subjects for gap in subject(factor, days)]
@@ -86,7 +90,7 @@ def run_of_days(first: pd.Timestamp, last: pd.Timestamp) -> str:
     return _("{first} to {last}").format(first=day_text(first), last=day_text(last))
 
 
-def _outages(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
+def _outages(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
     down = days.isin(factor.outages)
     if down.any():
         yield _on_days(
@@ -99,7 +103,7 @@ def _outages(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
         )
 
 
-def _source_faults(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
+def _source_faults(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
     """The days that have values although a source fell short."""
     for fault, (kind, sentence) in _FAULTS.items():
         by_source = fault_days(factor.faults, fault, days)
@@ -118,7 +122,7 @@ def _source_faults(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
             yield _on_days(kind, days[marked], said)
 
 
-def _uncovered(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
+def _uncovered(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
     assets = pd.Index(factor.uncovered["asset"].unique())
     unreached = covered(factor.uncovered, days, assets)
     if unreached.any():
@@ -135,7 +139,7 @@ def _uncovered(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
         )
 
 
-def _strays(factor: BaseFactor, days: pd.DatetimeIndex) -> Iterator[Gap]:
+def _strays(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
     if factor.strays and len(days):
         sentence = _("Articles dated far from the rest were left out: {count:,} in all.").format(
             count=factor.strays
@@ -280,6 +284,18 @@ def _undated_names(alignment: Alignment) -> Iterator[Gap]:
             "name is missed."
         )
         yield Gap("undated names", len(factor.assets), days[0], days[-1], sentence)
+
+
+def _later_tone(alignment: Alignment) -> Iterator[Gap]:
+    factor = alignment.factor
+    days = alignment.days[alignment.days.year <= _TONE_LEARNT_UNTIL]
+    is_used = any(origin.news.uses_built_in_tone for origin in factor.panel.origins)
+    if len(days) and is_used and not factor.simulated:
+        sentence = _(
+            "The built-in tone was learnt from text of up to {year}, which is later than this "
+            "news, so nobody could have scored it this way at the time."
+        ).format(year=_TONE_LEARNT_UNTIL)
+        yield _on_days("tone from later text", days, sentence)
 
 
 def _on_days(kind: str, days: pd.DatetimeIndex, sentence: str) -> Gap:

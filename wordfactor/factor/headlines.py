@@ -9,7 +9,7 @@ import polars as pl
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.text import batch_slices
 from wordfactor.market import StockList
-from wordfactor.sentiment.events import EVENTS, OTHER, PRICE_MOVE, event_of
+from wordfactor.sentiment.events import event_of
 from wordfactor.threads import in_threads
 
 # Small enough for all cores to have work, and for a batch's arrays to stay small.
@@ -18,7 +18,7 @@ _BATCH_BYTES = 1 << 20
 _LATE_IN_THE_TEXT = " " * 200 + "X"
 
 
-class Reread(NamedTuple):
+class HeadlineHits(NamedTuple):
     """Some mentions' headlines, searched again. Each mention is an article with a title alone.
 
     Attributes:
@@ -47,7 +47,7 @@ class Reread(NamedTuple):
         return tones
 
 
-class Rereader:
+class HeadlineSearch:
     """Searches the headlines of mentions for the names of a stock list."""
 
     def __init__(self, stock_list: StockList, zone: str) -> None:
@@ -59,7 +59,7 @@ class Rereader:
         sizes = mentions["headline"].str.len_bytes().to_numpy() + 1
         return [mentions[rows] for rows in batch_slices(sizes, _BATCH_BYTES)]
 
-    def read(self, mentions: pl.DataFrame) -> Reread:
+    def read(self, mentions: pl.DataFrame) -> HeadlineHits:
         """Search one batch."""
         time = pl.col("time").dt.convert_time_zone("UTC")
         articles = mentions.select(time, title="headline", text=pl.lit(""))
@@ -67,50 +67,45 @@ class Rereader:
         tags = mentions.with_row_index("row").select("row", "asset", in_title=False, start=0, end=0)
         tags = tags.cast(hits.schema).select(hits.columns)
         unnamed = tags.join(hits, on=["row", "asset"], how="anti", maintain_order="left")
-        return Reread(mentions, articles, hits, unnamed)
-
-
-def asset_counts(article: np.ndarray) -> np.ndarray:
-    """For each mention, how many assets its article names, from a number for each article."""
-    return np.bincount(article).clip(max=np.iinfo(np.int16).max).astype(np.int16)[article]
+        return HeadlineHits(mentions, articles, hits, unnamed)
 
 
 def with_events(mentions: pl.DataFrame, stock_list: StockList, zone: str) -> pl.DataFrame:
     """Mentions that were saved without `event` and `assets`, with both told from the headlines."""
-    article = mentions.select(pl.struct("time", "source", "headline").rank("dense")).to_series()
-    mentions = mentions.with_columns(assets=asset_counts(article.to_numpy()))
-    reader = Rereader(stock_list, zone)
+    mentions = mentions.with_columns(assets=pl.len().over("key").cast(pl.Int32))
+    reader = HeadlineSearch(stock_list, zone)
     events = in_threads(lambda batch: _events(reader.read(batch)), reader.batches(mentions))
     return mentions.with_columns(event=pl.concat(events))
 
 
-def _events(found: Reread) -> pl.Series:
+def _events(found: HeadlineHits) -> pl.Series:
     # A headline is about an asset that it does not name only if the article names no other.
     is_one_of_many = found.mentions["assets"].gather(found.unnamed["row"]).to_numpy() > 1
     end = np.where(is_one_of_many, len(_LATE_IN_THE_TEXT), 0)
     unnamed = found.unnamed.with_columns(start=np.maximum(end - 1, 0), end=end)
     hits = pl.concat([found.hits, unnamed], how="vertical_relaxed")
     events = event_of(found.articles.with_columns(text=pl.lit(_LATE_IN_THE_TEXT)), hits)
-    return found.own(events)["event"].to_physical()
+    return found.own(events)["event"].cast(pl.Categorical)
 
 
 def best_mentions(mentions: pl.DataFrame, cells: np.ndarray, wanted: np.ndarray) -> pl.DataFrame:
     """The `event` and `headline` that are most about each of the `wanted` cells, or "".
 
     Args:
-        mentions: As `Record.described` has them.
+        mentions: As `News.described` has them.
         cells: A number for the day and asset of each mention.
         wanted: Such numbers.
     """
     asked, distinct = pd.factorize(wanted)
     slots = pd.Index(distinct).get_indexer(pd.Index(cells, copy=False))
     rows = np.flatnonzero(slots >= 0)
-    names = ("event", "in_title", "assets", "hits", "time")
-    event, in_title, assets, hits, time = (
+    names = ("in_title", "assets", "hits", "time")
+    in_title, assets, hits, time = (
         mentions[name].gather(rows).to_physical().to_numpy() for name in names
     )
-    is_move = event == PRICE_MOVE
-    merits = [~is_move & (event != OTHER), in_title, -assets, ~is_move, hits, -time]
+    event = mentions["event"].gather(rows)
+    is_move, is_other = ((event == name).to_numpy() for name in ("price_move", "other"))
+    merits = [~is_move & ~is_other, in_title, -assets, ~is_move, hits, -time]
     # Each merit in turn knocks out all but a cell's best, which spares sorting the mentions.
     slots, left = slots[rows], np.arange(len(rows))
     for merit in merits:
@@ -119,7 +114,7 @@ def best_mentions(mentions: pl.DataFrame, cells: np.ndarray, wanted: np.ndarray)
         left = left[own == best[slots[left]]]
     found = mentions.select("event", "headline")[rows[left]].with_columns(slot=slots[left])
     is_tied = np.bincount(slots[left])[slots[left]] > 1
-    untied = found.filter(is_tied).sort(pl.all()).unique("slot", keep="first")
+    untied = found.filter(is_tied).sort("headline", "event").unique("slot", keep="first")
     found = pl.concat([found.filter(~is_tied), untied])
     found = pl.DataFrame({"slot": asked}).join(found, "slot", "left", maintain_order="left")
-    return found.select(pl.Series("event", EVENTS).gather(found["event"]), "headline").fill_null("")
+    return found.select(pl.col("event").cast(pl.String), "headline").fill_null("")

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
+from wordfactor.data.bars import load_bars
 from wordfactor.errors import InputError
-from wordfactor.factor.alignment import Alignment
-from wordfactor.factor.headlines import Reread, Rereader
-from wordfactor.factor.reactions import Answers, Reactions
-from wordfactor.factor.record import Lesson, Record
+from wordfactor.factor.headlines import HeadlineHits, HeadlineSearch
+from wordfactor.factor.learning_report import Fits
+from wordfactor.factor.news import News
+from wordfactor.factor.reactions import Reactions, Targets
+from wordfactor.sentiment.events import OTHER, event_numbers
 from wordfactor.sentiment.learnt import Features, LearntTone, own_words
 from wordfactor.threads import in_threads
 
@@ -23,38 +25,39 @@ _MOST_MENTIONS = 50_000
 _QUICK_FIT, _QUICK_GROWTH, _GROWTH, _LONGEST_WAIT = 2_000, 0.05, 0.2, 60
 
 
-def learn(record: Record, alignment: Alignment, target: str) -> Record:
-    """The record with a tone learnt from the prices that `alignment` lays beside its factor."""
-    period, clock = _period(target), alignment.clock
+def learn(news: News, prices: pd.DataFrame, target: str) -> tuple[pl.DataFrame, Fits]:
+    """The news's mentions with a tone that is learnt from the prices, and the fits behind it."""
+    period, clock = _period(target), news.clock
     # In an order of their own, so that the order of the news changes no sum.
-    mentions = record.described.with_row_index("place")
+    mentions = news.described.with_row_index("place")
     if "starting_tone" in mentions.columns:
         mentions = mentions.with_columns(tone="starting_tone")
-    keys = ["day", "time", "asset", "headline", "tone", "event", "assets"]
+    mentions = mentions.with_columns(event=event_numbers(mentions["event"]).fill_null(OTHER))
+    keys = ["day", "time", "asset", "headline", "tone", "event", "assets", "key"]
     mentions = mentions.sort([key for key in keys if key in mentions.columns])
 
-    answers = _answers(mentions, alignment, period)
-    by_known = np.argsort(answers.known, kind="stable")
-    known = np.searchsorted(answers.known[by_known], clock.moments(record.days, "cutoff"))
+    targets = _targets(mentions, news, prices, period)
+    by_known = np.argsort(targets.known, kind="stable")
+    known = np.searchsorted(targets.known[by_known], clock.moments(news.days, "cutoff"))
     refits = list(_refit_days(known))
     if not refits:
         raise InputError(
             f"Too few mentions to learn from: {known[-1]:,} of the {len(mentions):,} have a known "
-            f"{target} return by {record.days[-1]:%Y-%m-%d}, and {LEAST_MENTIONS} are needed. "
+            f"{target} return by {news.days[-1]:%Y-%m-%d}, and {LEAST_MENTIONS} are needed. "
             "Give more news, with the prices of the same days for two assets or more."
         )
 
-    reader = Rereader(record.stock_list, clock.zone)
+    reader = HeadlineSearch(news.stock_list, clock.zone)
     batches = in_threads(lambda batch: _features(reader.read(batch)), reader.batches(mentions))
     features = Features.join(list(batches))
     # Ten wires that tell one story share one answer, and a list of ten movers is one article.
     shared_by = pl.len().over("day", "asset") * pl.col("assets")
     importance = mentions.select(1 / shared_by).to_series().to_numpy()
-    firsts = np.searchsorted(mentions["day"].to_numpy(), [*refits, len(record.days)])
+    firsts = np.searchsorted(mentions["day"].to_numpy(), [*refits, len(news.days)])
 
     def fit(day: int) -> LearntTone:
         rows = by_known[max(known[day] - _MOST_MENTIONS, 0) : known[day]]
-        return LearntTone(features[rows], answers.returns[rows], importance[rows])
+        return LearntTone(features[rows], targets.returns[rows], importance[rows])
 
     tones = features.start.copy()
     for number, model in enumerate(in_threads(fit, refits)):
@@ -66,12 +69,11 @@ def learn(record: Record, alignment: Alignment, target: str) -> Record:
         {
             "tone": tones,
             "starting_tone": features.start,
-            "answer": np.where(is_unseen, answers.returns, np.nan).astype(np.float32),
+            "answer": np.where(is_unseen, targets.returns, np.nan).astype(np.float32),
         }
     )[mentions["place"].arg_sort()]
-    dates = record.days[refits].strftime("%Y-%m-%d").tolist()
-    lesson = Lesson(target, dates, model.terms().to_dict("list"), len(record.selections))
-    return replace(record, mentions=record.described.with_columns(learnt), lesson=lesson)
+    dates = news.days[refits].strftime("%Y-%m-%d").tolist()
+    return news.described.with_columns(learnt), Fits(target, dates, model.terms().to_dict("list"))
 
 
 def _period(target: str) -> int | None:
@@ -81,12 +83,17 @@ def _period(target: str) -> int | None:
     raise InputError(f'target must be "reaction", or trading days such as "5D"; got {target!r}.')
 
 
-def _answers(mentions: pl.DataFrame, alignment: Alignment, period: int | None) -> Answers:
-    if alignment.bars.step > 1:
+def _targets(
+    mentions: pl.DataFrame, news: News, prices: pd.DataFrame, period: int | None
+) -> Targets:
+    clock, days = news.clock, news.days
+    bars = load_bars(prices, None, news.assets, clock=clock, stocks=news.stock_list)
+    if bars.step > 1:
         raise InputError("learn_tone needs daily prices, and these are weekly or rarer.")
-    reactions = Reactions(mentions, alignment)
+    entry_rows = bars.days.get_indexer(clock.entry_days(days[:-1], bars.entry_at))
+    reactions = Reactions(mentions, bars, clock, entry_rows)
     if (reactions.entries < 0).all():
-        priced, days = alignment.bars.days, alignment.factor.days
+        priced = bars.days
         raise InputError(
             f"The prices share no day with the mentions: they run from {priced[0]:%Y-%m-%d} to "
             f"{priced[-1]:%Y-%m-%d}, and the news from {days[0]:%Y-%m-%d} to "
@@ -106,14 +113,14 @@ def _refit_days(known: np.ndarray) -> Iterator[int]:
             last_day, last = day, count
 
 
-def _features(found: Reread) -> Features:
+def _features(found: HeadlineHits) -> Features:
     mentions = found.mentions
     # A headline that does not name the asset is shared among all that its article names.
     focus, unnamed = np.ones(len(mentions)), found.unnamed["row"].to_numpy()
     focus[unnamed] = 1 / np.sqrt(mentions["assets"].to_numpy()[unnamed])
     texts = own_words(found.articles, found.hits, mentions["asset"])
     if "tone" in mentions.columns:
-        start = mentions["tone"].to_numpy()
+        start = mentions["tone"].fill_null(0).to_numpy()
     else:
         start = found.tones(found.unnamed.filter((texts != "").gather(unnamed))) * focus
     return Features.read(texts, focus, start, mentions["event"].to_numpy())

@@ -1,16 +1,25 @@
 """What a learnt tone learnt, and how it scored on news that it had not seen."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.factor.record import Lesson, Record
 from wordfactor.language import _, listed
 from wordfactor.market import parse_day
 from wordfactor.stats.significance import days_in, estimate, is_significant, p_text
 from wordfactor.threads import refuse_fork
+
+
+@dataclass(frozen=True)
+class Fits:
+    """What `learn_tone` leaves beside the mentions, as it is saved. `Learning` describes each."""
+
+    target: str
+    refits: list[str]
+    terms: dict[Any, list[Any]]
 
 
 class Learning:
@@ -24,11 +33,11 @@ class Learning:
             the built-in tone, and how many `mentions` taught it.
     """
 
-    def __init__(self, record: Record, lesson: Lesson) -> None:
-        self._record = record
-        self.target = lesson.target
-        self.refits = pd.DatetimeIndex(lesson.refits, name="date").as_unit("us")
-        self.terms = pd.DataFrame(lesson.terms)
+    def __init__(self, mentions: pl.DataFrame, days: pd.DatetimeIndex, fits: Fits) -> None:
+        self._mentions, self._days = mentions, days
+        self.target = fits.target
+        self.refits = pd.DatetimeIndex(fits.refits, name="date").as_unit("us")
+        self.terms = pd.DataFrame(fits.terms)
 
     def scores(self, start: Any = None, end: Any = None) -> pd.DataFrame:
         """How well each tone ranks the targets of mentions that no fit had seen when they came.
@@ -43,8 +52,8 @@ class Learning:
             and days. The test takes each day's mentions together, since they share its shocks.
         """
         refuse_fork()
-        days, day = self._record.days, pl.col("day")
-        unseen = self._record.mentions.filter(pl.col("answer").is_not_nan())
+        days, day = self._days, pl.col("day")
+        unseen = self._mentions.filter(pl.col("answer").is_not_nan())
         if start is not None:
             unseen = unseen.filter(day >= int(days.searchsorted(parse_day(start, "start"))))
         if end is not None:

@@ -1,419 +1,218 @@
-"""The news factor: counts, baselines and values by trading day and asset, and their articles."""
+"""A record's mentions as counts, baselines and values by trading day and asset."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data import Table
-from wordfactor.data.simulate.marker import any_simulated
-from wordfactor.engine.names.spellings import spellings
+from wordfactor.engine.text import from_buffers
 from wordfactor.errors import InputError, StaleNewsError
 from wordfactor.factor import formulas
-from wordfactor.factor.alignment import Alignment
-from wordfactor.factor.derived import DerivableFactor
-from wordfactor.factor.headlines import best_mentions
-from wordfactor.factor.learning_report import Learning
+from wordfactor.factor.learning_report import Fits
 from wordfactor.factor.record import Record
-from wordfactor.factor.selection import Names, select_mentions
 from wordfactor.factor.settings import Settings
-from wordfactor.factor.storage import read_factor, write_factor
-from wordfactor.factor.words import worded
-from wordfactor.feed import expected_counts
+from wordfactor.feed import Feed, expected_counts
 from wordfactor.feed.verdicts import OUTAGE_SHARE
-from wordfactor.files import PathLike
-from wordfactor.language import _, paragraph, with_aside
-from wordfactor.market import StockList, normalize_code
-from wordfactor.threads import refuse_fork
+from wordfactor.language import _, paragraph
+from wordfactor.market import Clock, StockList
+from wordfactor.market.stock_list import covered
+from wordfactor.stats.grids import summable
 
 # The value of an asset at or below its baseline, under the methods that tie all such assets.
 _USUAL_VALUES = {"ratio": 1, "surprise": 0}
-# Keywords stand out against the headlines of this many trading days before.
-_BACKGROUND_DAYS = 5
 # A day under way is stale once a silence has cost it this share of its usual articles.
 _MOST_OVERDUE = 0.8
+# The order in which users see the columns of the mentions. Their own columns follow.
+SHOWN = (
+    "date", "time", "asset", "source", "headline", "hits", "in_title", "tone", "count", "event",
+    "assets", "starting_tone", "article_id", "weight",
+)  # fmt: skip
+# The `answer` of a learnt tone lies in its mention's future, so it must never be selected on.
+HIDDEN = ("key", "id", "day", "answer", "fingerprint", "unweighted")
 
 
-class Factor(DerivableFactor):
-    """The result of `news_factor`. Its grids are trading days (naive dates) x assets.
+class Edit(Protocol):
+    """A step that changes which mentions count, or how."""
 
-    The value dated D uses only articles published before D's cutoff. It is NaN during an outage,
-    while the asset is not listed, and until the asset has a full window. The last row is
-    `provisional`: the news has not reached its cutoff, so later articles may still change it.
+    def take(self, news: "News") -> "News":
+        """The news after this step. The caller notes the step among its `edits`."""
 
-    Get one from `news_factor` or `load_factor`. `BaseFactor` describes what all factors share.
+    def words(self) -> str:
+        """The step as a call, such as "select(in_title=True)"."""
+
+
+@dataclass(frozen=True, eq=False)
+class News:
+    """A record, and the mentions of it that count.
+
+    Attributes:
+        record: The facts.
+        settings: How counts become values.
+        edits: The steps from the record's mentions to `mentions`.
+        mentions: As in `Record`. A learnt tone adds a `starting_tone`, and the `answer` on which
+            each is scored, or NaN.
+        feed: The record's, as far as it bears on these mentions.
+        fits: Only if the tone is learnt.
     """
 
-    stock_list: StockList
-    provisional: pd.Timestamp
+    record: Record
+    settings: Settings
+    edits: tuple[Edit, ...]
+    mentions: pl.DataFrame
+    feed: Feed
+    fits: Fits | None = None
+    # A tear sheet tries nine settings, which share the grids that do not depend on them.
+    grids: dict[Any, Any] = field(default_factory=dict, init=False, metadata={"saved": False})
 
-    def __init__(self, record: Record, settings: Settings) -> None:
-        super().__init__(
-            record.days,
-            record.assets,
-            settings.clock,
-            stock_list=record.stock_list,
-            provisional=record.days[-1],
-            simulated=any_simulated(record.feed.flow.columns),
-            memberships=record.members,
-        )
-        self._record, self._settings = record, settings
-        self._feed = record.feed
-        self._is_outage = record.feed.outages & (settings.method != "textbook")
-        self._check_window_fits()
+    @classmethod
+    def of(cls, record: Record, settings: Settings, edits: Iterable[Edit] = ()) -> Self:
+        """Take the edits in order, starting from all the record's mentions."""
+        news: Any = cls(record, settings, (), record.mentions, record.feed)
+        for edit in edits:
+            news = replace(edit.take(news), edits=(*news.edits, edit))
+        return news.without_dropped()
+
+    def then(self, edit: Edit) -> "News":
+        """Take one more edit."""
+        return replace(edit.take(self), edits=(*self.edits, edit)).without_dropped()
+
+    def without_dropped(self) -> Self:
+        """Without the mentions whose weight is 0."""
+        if "weight" not in self.mentions.columns or self.mentions["weight"].min() != 0:
+            return self
+        return replace(self, mentions=self.mentions.filter(pl.col("weight") > 0))
+
+    def rescored(self, **changes: Any) -> Self:
+        """The same mentions under other settings."""
+        if changes.get("signed"):
+            self.check_has_tone("be signed")
+        rescored = replace(self, settings=replace(self.settings, **changes))
+        wanted = ("counts", "listed", "tone", rescored._baseline_name)
+        rescored.grids.update({name: self.grids[name] for name in wanted if name in self.grids})
+        return rescored
 
     @property
-    def settings(self) -> Settings:
-        """The options that the factor was built with."""
-        return self._settings
+    def days(self) -> pd.DatetimeIndex:
+        """The rows of every grid."""
+        return self.feed.flow.index
 
     @property
-    def signed(self) -> bool:
-        """Whether the values are multiplied by the tone."""
-        return self.settings.signed
+    def stock_list(self) -> StockList:
+        """The assets that were looked for."""
+        return self.record.stock_list
+
+    @property
+    def assets(self) -> pd.Index:
+        """The columns of every grid."""
+        return self.stock_list.assets
+
+    @property
+    def clock(self) -> Clock:
+        """The calendar and cutoff."""
+        return self.settings.clock
 
     @property
     def usual(self) -> float | None:
         """The value that ties all assets at their usual attention. "textbook" has no such tie."""
-        return 0 if self.signed else _USUAL_VALUES.get(self.settings.method)
+        return 0 if self.settings.signed else _USUAL_VALUES.get(self.settings.method)
 
     @property
-    def has_news(self) -> bool:
-        """Always True: articles stand behind every value."""
-        return True
+    def is_outage(self) -> np.ndarray:
+        """Whether each day has no values because the feed was down."""
+        return self.feed.outages & (self.settings.method != "textbook")
 
     @property
-    def flow(self) -> pd.DataFrame:
-        """The number of articles by trading day and source, whatever they are about."""
-        return self._feed.flow
+    def uses_built_in_tone(self) -> bool:
+        """Whether the values may rest on the built-in tone. Old files do not say."""
+        history = self.record.history
+        is_own = history and (history.samples is not None or history.search.is_given("tone"))
+        was_scored = self.fits is not None or "tone" in self.record.mentions.columns
+        return self.settings.signed and was_scored and not is_own
 
     @property
-    def health(self) -> pd.DataFrame:
-        """By trading day and source, the share of its usual period for which it was delivering."""
-        return self._feed.health
+    def described(self) -> pl.DataFrame:
+        """The mentions, with `key`, `event` and `assets` even if they were saved without."""
+        return self.record.described if self.mentions is self.record.mentions else self.mentions
 
-    @property
-    def last_article(self) -> pd.Timestamp:
-        """When the news ends, in exchange time."""
-        return self._feed.last_article
-
-    @property
-    def strays(self) -> int:
-        """How many articles were left out, because they are dated far from the rest."""
-        return self._feed.strays
-
-    @property
-    def uncovered(self) -> pd.DataFrame:
-        """The `asset`, `start` and `end` of each run of days that a download never reached."""
-        return self._feed.uncovered
-
-    @property
-    def outages(self) -> pd.DatetimeIndex:
-        """The days that have no values because the feed was down."""
-        return self.days[self._is_outage]
-
-    @cached_property
-    def counts(self) -> pd.DataFrame:
-        """The count of each asset's mentions between the previous day's cutoff and each day's."""
-        return self._grid(self._record.counts())
-
-    @cached_property
-    def baseline(self) -> pd.DataFrame:
-        """The count to expect: the mean of the previous `window` days, scaled by the day's flow.
-
-        Only the sources that are up on the day count. Under "textbook" it is the plain mean of a
-        window that ends with the day itself.
-        """
-        counts, window = self._record.listed_counts, self.settings.window
-        if self.settings.method == "textbook":
-            return self._grid(formulas.mean_including_today(counts, window))
-        record = self._record
-        own = None if self.settings.count == "articles" else record.articles()
-        return self._grid(
-            expected_counts(self._feed, record.mentions, counts, own, record.uncovered(), window)
+    def readable(self, mentions: pl.DataFrame) -> pl.DataFrame:
+        """Some of `described` as users see them, with dates and codes in place of positions."""
+        mentions = mentions.with_columns(
+            pl.Series("date", self.days.to_numpy()).gather(mentions["day"]),
+            pl.Series("asset", self.assets.tolist()).gather(mentions["asset"]),
+            pl.col("source", "event").cast(pl.String),
+            article_ids(mentions),
         )
+        own = [name for name in mentions.columns if name not in (*SHOWN, *HIDDEN)]
+        return mentions.select(*(name for name in SHOWN if name in mentions.columns), *own)
 
     @cached_property
-    def values(self) -> pd.DataFrame:
-        """Each count against its baseline, by the factor's `method`, and times `tone` if signed."""
-        counts, baseline = self._record.listed_counts, self.baseline.to_numpy()
+    def cells(self) -> np.ndarray:
+        """The place of each mention in a flattened grid."""
+        day, asset = self.mentions["day"].to_numpy(), self.mentions["asset"].to_numpy()
+        return day.astype(np.int64) * len(self.assets) + asset
+
+    def counts(self) -> np.ndarray:
+        """Each day's count for each asset: in whole numbers, unless the weights are fractions."""
+        if "counts" not in self.grids:
+            counts = self.mentions["count"]
+            totals = self._total(counts.to_numpy())
+            self.grids["counts"] = totals if counts.dtype.is_float() else totals.astype(np.int64)
+        return self.grids["counts"]
+
+    def tone(self) -> np.ndarray:
+        """The mean tone of each day's mentions that have one, and 0 without any."""
+        if "tone" not in self.grids:
+            means = np.zeros((len(self.days), len(self.assets)))
+            if "tone" in self.mentions.columns:
+                tones = self.mentions["tone"].to_numpy()
+                means = self._total(np.nan_to_num(tones))
+                means /= np.maximum(self._total(~np.isnan(tones)), 1)
+            self.grids["tone"] = means
+        return self.grids["tone"]
+
+    def baseline(self) -> np.ndarray:
+        """The count to expect, as `Factor.baseline` describes it."""
+        if self._baseline_name not in self.grids:
+            counts, window = self._listed_counts(), self.settings.window
+            if self.settings.method == "textbook":
+                baseline = formulas.mean_including_today(counts, window)
+            else:
+                is_plain = self.settings.count == "articles" and "weight" not in self.mentions
+                own = None if is_plain else self._total(None)
+                uncovered = covered(self.feed.uncovered, self.days, self.assets)
+                baseline = expected_counts(self.feed, self.mentions, counts, own, uncovered, window)
+            self.grids[self._baseline_name] = baseline
+        return self.grids[self._baseline_name]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Each count against its baseline, by the `method`, and times the tone if signed."""
+        counts, baseline = self._listed_counts(), self.baseline()
         if self.settings.method == "ratio":
             values = formulas.ratio(counts, baseline)
         elif self.settings.method == "textbook":
             values = formulas.textbook(counts, baseline)
         else:
-            values = formulas.surprise(counts, baseline, self.settings.window, self._is_outage)
-        if self.signed:
-            values *= self.tone.to_numpy()
-        if self.members is not None:
-            values[~self.members] = np.nan
-        return self._grid(values)
+            values = formulas.surprise(counts, baseline, self.settings.window, self.is_outage)
+        if self.settings.signed:
+            values *= self.tone()
+        return values
 
-    @cached_property
-    def tone(self) -> pd.DataFrame:
-        """The mean tone of each day's mentions. It is 0 without any, or if they have no tone."""
-        if "tone" not in self._record.mentions.columns:
-            return self._grid(np.zeros((len(self.days), len(self.assets))))
-        return self._grid(self._record.total("tone") / np.maximum(self._record.articles(), 1))
+    def check_has_tone(self, purpose: str) -> None:
+        """Raise `InputError` unless the mentions have a tone."""
+        if "tone" not in self.mentions.columns:
+            raise InputError(
+                f"This factor has no tone, so it cannot {purpose}. Build it with signed=True "
+                "(--signed), or call learn_tone (--learn-tone)."
+            )
 
-    @cached_property
-    def mentions(self) -> pd.DataFrame:
-        """Every mention, with its date, time, asset, source, headline, hits and in_title.
-
-        Then come its tone (if it has one), count, event, and how many `assets` its article names.
-        A learnt tone adds the `starting_tone`.
-        """
-        refuse_fork()
-        return self._record.readable(self._record.described).to_pandas()
-
-    @property
-    def mention_rows(self) -> pl.DataFrame:
-        """The same for the reports, with positions in `days`, `assets` and `EVENTS`."""
-        refuse_fork()
-        return self._record.described
-
-    @property
-    def selection(self) -> str:
-        """The conditions given to `select`, such as "in_title=True", or ""."""
-        return ", ".join(self._record.selections)
-
-    @property
-    def recipe(self) -> str:
-        """How the factor was made, such as "news.select(in_title=True)"."""
-        steps = [f".select({words})" for words in self._record.selections]
-        if lesson := self._record.lesson:
-            steps.insert(lesson.after_selections, f".learn_tone(target={lesson.target!r})")
-        return "news" + "".join(steps)
-
-    @property
-    def learning(self) -> Learning | None:
-        """After `learn_tone`, the terms that it learnt and its score on unseen news."""
-        lesson = self._record.lesson
-        return None if lesson is None else Learning(self._record, lesson)
-
-    def select(  # type: ignore[override]
-        self,
-        *,
-        events: Names | None = None,
-        exclude: Names | None = None,
-        sources: Names | None = None,
-        in_title: bool | None = None,
-        max_assets: int | None = None,
-        tone: str | None = None,
-    ) -> Self:
-        """Count only the mentions that meet every condition, with no second pass over the news.
-
-        Args:
-            events: Keep only these events, such as "earnings". docs/events.md lists them.
-            exclude: Drop these events, such as "price_move".
-            sources: Keep only these sources.
-            in_title: Keep only the mentions that are in the title or, if False, that are not.
-            max_assets: Drop the articles that name more assets than this.
-            tone: Keep only "positive" or "negative" tones. The factor must once have been signed.
-
-        Returns:
-            A new factor, whose baselines come from the same mentions. Its flow, health and outages
-            are still those of the whole feed.
-
-        Example:
-            >>> import wordfactor as wf
-            >>> market = wf.simulate(assets=10, days=40)
-            >>> factor = wf.news_factor(market.news, market.stocks, window=5)
-            >>> factor.select(events=["earnings"]).mentions["event"].unique().tolist()
-            ['earnings']
-        """
-        refuse_fork()
-        record = select_mentions(
-            self._record,
-            events=events,
-            exclude=exclude,
-            sources=sources,
-            in_title=in_title,
-            max_assets=max_assets,
-            tone=tone,
-        )
-        return type(self)(record, self.settings)
-
-    def learn_tone(self, prices: Table, target: str = "reaction") -> Self:
-        """Sign the factor with a tone whose words weigh as this market answered them before.
-
-        Each mention is scored by a fit on only those whose target was known before its cutoff.
-        Until 200 are, it keeps the factor's own tone or, without one, its headline's built-in tone.
-
-        Args:
-            prices: Daily prices, as anything that `read_prices` takes.
-            target: "reaction", the abnormal return from the last close before the article to the
-                entry; or a period such as "5D", for the abnormal return from the entry.
-
-        Returns:
-            A signed factor. Its `learning` has the terms, and the score on unseen news.
-
-        Raises:
-            InputError: If the prices do not match the news, or too few mentions have a target.
-
-        Example:
-            >>> import wordfactor as wf
-            >>> market = wf.simulate(assets=30, days=70)
-            >>> factor = wf.news_factor(market.news, market.stocks, window=5)
-            >>> factor.learn_tone(market.prices).learning.scores().index.tolist()
-            ['learnt', 'starting', 'gain']
-        """
-        refuse_fork()
-        from wordfactor.factor.learning import learn  # slow to import, and seldom needed
-
-        record = learn(self._record, Alignment(self, prices), target)
-        return type(self)(record, replace(self.settings, signed=True))
-
-    def rescore(
-        self, *, window: int | None = None, method: str | None = None, signed: bool | None = None
-    ) -> Self:
-        """Compute the values again from the same mentions, with no second pass over the news.
-
-        Args:
-            window: As for `news_factor`. By default it stays as it is.
-            method: As for `news_factor`. By default it stays as it is.
-            signed: False gives attention alone. The mentions keep their tone, for `select` and
-                for signing the factor again.
-
-        Returns:
-            A new factor.
-        """
-        if signed:
-            self._record.check_has_tone("be signed")
-        sign = None if signed is None else bool(signed)
-        given = {"window": window, "method": method, "signed": sign}
-        changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-        rescored = type(self)(self._record, replace(self.settings, **changes))
-        # A tear sheet tries nine settings, so grids that stay the same are passed on.
-        same = ["counts", "tone"]
-        bases = {
-            (own.window, own.method == "textbook") for own in (self.settings, rescored.settings)
-        }
-        if len(bases) == 1:
-            same.append("baseline")
-        vars(rescored).update({name: vars(self)[name] for name in same if name in vars(self)})
-        return rescored
-
-    def _within(self, spells: pd.DataFrame) -> Self:
-        record = replace(self._record, members=(*self._record.members, spells))
-        return type(self)(record, self.settings)
-
-    def explain(self, asset: str, date: Any) -> pd.DataFrame:
-        """The articles behind one value.
-
-        Args:
-            asset: A code, in any common spelling.
-            date: The trading day of the value.
-
-        Returns:
-            The day's rows of `mentions`, in order of time. Their `count` adds up to the day's.
-
-        Example:
-            >>> import wordfactor as wf
-            >>> market = wf.simulate(assets=10, days=40)
-            >>> factor = wf.news_factor(market.news, market.stocks, window=5)
-            >>> date, asset = factor.to_series().idxmax()
-            >>> len(factor.explain(asset, date)) == int(factor.counts.loc[date, asset])
-            True
-        """
-        refuse_fork()
-        mentions = self._record.described.filter(asset=self._column(asset), day=self._row(date))
-        articles = self._record.readable(mentions).drop("date", "asset")
-        return articles.sort("time", "headline").to_pandas()
-
-    def keywords(self, asset: str, date: Any, *, top: int = 8) -> list[str]:
-        """The terms that set one value's headlines apart from all those of the five days before.
-
-        Args:
-            asset: A code, in any common spelling.
-            date: The trading day of the value.
-            top: The most terms to give.
-
-        Returns:
-            The terms, most telling first, without the asset's own names.
-        """
-        from wordfactor.topics import keywords  # slow to import, and seldom needed
-
-        texts = self.explain(asset, date)["headline"]
-        row = self._row(date)
-        just_before = pl.col("day").is_between(row - _BACKGROUND_DAYS, row - 1)
-        background = self._record.mentions.filter(just_before)["headline"].unique().sort()
-        own = self.stock_list.only(normalize_code(asset)).table
-        names = spellings(own)["spelling"].to_list()
-        found = keywords(texts, top=top, background=background, stop_words=names, stocks=own)
-        return found["term"].tolist()
-
-    def best_mentions(
-        self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index
-    ) -> pd.DataFrame:
-        """The mention that is most about each asset on each day.
-
-        Real news comes before a price report or a passing mention. Next comes an article that
-        names the asset in its title, then the one with fewest assets, and with most hits.
-
-        Args:
-            dates: Trading days.
-            assets: A code for each of the dates.
-
-        Returns:
-            The `event` and `headline` for each pair, or "" where the asset had no mention.
-        """
-        refuse_fork()
-        rows, columns = self.days.get_indexer(dates), self.assets.get_indexer(assets)
-        wanted = np.where((rows < 0) | (columns < 0), -1, rows * len(self.assets) + columns)
-        return best_mentions(self._record.described, self._record.cells(), wanted).to_pandas()
-
-    def save(self, path: PathLike) -> None:
-        """Write a file that `load_factor` opens, in this release and in every later one.
-
-        Args:
-            path: A Parquet file. Any old one is replaced atomically.
-        """
-        refuse_fork()
-        write_factor(path, self._record, self.settings)
-
-    def __repr__(self) -> str:
-        settings, lesson = self.settings, self._record.lesson
-        method = worded(settings.method)
-        if self.signed and lesson:
-            signed = _("signed (learnt from {target} returns) {method}")
-            method = signed.format(target=worded(lesson.target), method=method)
-        elif self.signed:
-            method = _("signed {method}").format(method=method)
-        if self.selection:
-            counted = _("{mentions:,} mentions with {selection} in {articles:,} articles")
-        else:
-            counted = _("{mentions:,} mentions in {articles:,} articles")
-        facts = [
-            counted.format(
-                mentions=len(self._record.mentions),
-                selection=self.selection,
-                articles=self.flow.to_numpy().sum(),
-            ),
-            _("{count} outages").format(count=len(self.outages)),
-        ]
-        if self.strays:
-            facts.append(_("{count:,} mis-dated articles left out").format(count=self.strays))
-        made = _(
-            "{method} of {count}, window {window}, cutoff {cutoff} on {calendar}; times without a "
-            "zone are {zone}"
-        ).format(
-            method=method,
-            count=worded(settings.count),
-            window=settings.window,
-            cutoff=worded(settings.cutoff),
-            calendar=worded(settings.calendar),
-            zone=worded(self.clock.news_zone),
-        )
-        title = with_aside(self._title(), _("the last is provisional"))
-        return "\n".join([title, _("; ").join(facts), made])
-
-    def _check_window_fits(self) -> None:
-        outages = len(self.outages)
+    def check_window_fits(self) -> None:
+        """Raise `InputError` unless some day has a full window."""
+        outages = int(self.is_outage.sum())
         usable = len(self.days) - outages
         if self.settings.method != "textbook":  # Only its window takes in the day itself.
             usable -= 1
@@ -425,49 +224,62 @@ class Factor(DerivableFactor):
                 "Add earlier news, or choose a shorter window (--window)."
             )
 
-    def _check_news(self, moment: pd.Timestamp, trade_date: pd.Timestamp) -> str:
-        """Make sure that the values to trade exist, and rest on news that is fresh at `moment`."""
+    def lacks(self, moment: pd.Timestamp, trade_date: pd.Timestamp) -> str:
+        """Say what the news behind a signal lacked. Raise if it is stale at `moment`, or down."""
+        feed, provisional = self.feed, self.days[-1]
         date = self.clock.days_to_trade(self.clock.moment(trade_date))[1]
         cutoff = self.clock.period(date)[1]
-        last_article = self._feed.last_article
-        silence = min(moment, cutoff) - last_article
-        overdue = self._feed.overdue(moment, cutoff) if date == self.provisional else 0
-        if date > self.provisional or silence > self._feed.stale_after or overdue > _MOST_OVERDUE:
+        ended = f"{feed.last_article:%Y-%m-%d %H:%M}"
+        silence = min(moment, cutoff) - feed.last_article
+        overdue = feed.overdue(moment, cutoff) if date == provisional else 0
+        if date > provisional or silence > feed.stale_after or overdue > _MOST_OVERDUE:
             raise StaleNewsError(
-                f"The news is stale: it ends at {last_article:%Y-%m-%d %H:%M}, "
+                f"The news is stale: it ends at {ended}, "
                 f"and the signal for {trade_date:%Y-%m-%d} needs newer articles. "
                 "Update the news, or ask for a past signal with as_of= (--as-of)."
             )
         no_signal = f"There is no signal for {trade_date:%Y-%m-%d}"
-        missing = self._feed.missing(date) if date in self.days else ""
-        is_down_now = date == self.provisional and self._feed.delivered < OUTAGE_SHARE
-        if date in self.outages or is_down_now:
+        missing = feed.missing(date) if date in self.days else ""
+        is_down_now = date == provisional and feed.delivered < OUTAGE_SHARE
+        if date in self.days[self.is_outage] or is_down_now:
             raise StaleNewsError(f"{no_signal}: the feed had an outage. {missing}".strip())
-        if date not in self.days or self.values.loc[date].isna().all():
+        if date not in self.days or np.isnan(self.values[self.days.get_loc(date)]).all():
             raise InputError(f"{no_signal}: it has no full window of news. {missing}".strip())
         if overdue:
             sentence = _("The news ends at {time}, and lacks {share} of the day's usual articles.")
-            ended = sentence.format(time=f"{last_article:%Y-%m-%d %H:%M}", share=f"{overdue:.0%}")
-            return paragraph([missing, ended])
+            return paragraph([missing, sentence.format(time=ended, share=f"{overdue:.0%}")])
         return missing
 
-    def _column(self, asset: str) -> int:
-        code = normalize_code(asset)
-        if code in self.assets:
-            return self.assets.get_loc(code)
-        stocks = self.stock_list.table
-        of_that_name = stocks.loc[stocks["name"] == asset, "asset"]
-        example = of_that_name.iloc[0] if len(of_that_name) else self.assets[0]
-        raise InputError(f"{asset} is not a code in the stock list. Give one such as {example}.")
+    @property
+    def _baseline_name(self) -> tuple[int, bool]:
+        return self.settings.window, self.settings.method == "textbook"
+
+    def _listed_counts(self) -> np.ndarray:
+        """Counts with NaN where the asset was unlisted or uncovered, to keep short windows out."""
+        if "listed" not in self.grids:
+            counts = self._total(self.mentions["count"].to_numpy())
+            counts[~self.stock_list.listed(self.days)] = np.nan
+            if len(self.feed.uncovered):
+                counts[covered(self.feed.uncovered, self.days, self.assets)] = np.nan
+            self.grids["listed"] = counts
+        return self.grids["listed"]
+
+    def _total(self, amounts: np.ndarray | None) -> np.ndarray:
+        """The sum of an amount for each mention, or their number, by day and asset."""
+        if amounts is not None and amounts.dtype.kind == "f":
+            amounts = summable(amounts)
+        shape = len(self.days), len(self.assets)
+        totals = np.bincount(self.cells, amounts, shape[0] * shape[1])
+        return totals.astype(float, copy=False).reshape(shape)
 
 
-def load_factor(path: PathLike) -> Factor:
-    """Open a saved factor. It needs no news to be rescored, explained or put through the reports.
+def article_ids(mentions: pl.DataFrame) -> pl.Series:
+    """The user's own ids, or else each key as a letter and 16 hex digits.
 
-    Args:
-        path: A file written by `Factor.save` or `wordfactor factor`, in this or an earlier release.
-
-    Returns:
-        The factor as it was saved.
+    The letter keeps a spreadsheet from taking the id for a number.
     """
-    return Factor(*read_factor(path))
+    if "id" in mentions.columns:
+        return mentions["id"].alias("article_id")
+    digits = mentions["key"].to_numpy().astype(">u8").tobytes().hex().encode()
+    texts = from_buffers(np.frombuffer(digits, np.uint8), 16 * np.arange(len(mentions) + 1))
+    return ("a" + texts).alias("article_id")

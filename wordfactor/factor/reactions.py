@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.data.bars import Bars
 from wordfactor.data.exits import adjusted_closes, adjusted_entries, fill_exits
-from wordfactor.factor.alignment import Alignment
+from wordfactor.market import Clock
 
 # With fewer assets there is no market to measure against.
 _LEAST_ASSETS = 2
 NEVER = np.datetime64("9999-01-01", "us")
 
 
-class Answers(NamedTuple):
+class Targets(NamedTuple):
     """An abnormal return for each mention.
 
     Attributes:
@@ -32,21 +33,24 @@ class Reactions:
 
     Args:
         mentions: `time`, `day` and `asset`, as in `Record.mentions`.
-        alignment: Their factor beside its prices. A mention after its final days has no entry.
+        bars: The prices of their factor's assets.
+        clock: Their factor's.
+        entry_rows: The row of `bars` that trades each final day. A later mention has no entry.
 
     Attributes:
         entries: The row of `bars` at which each mention is traded, or -1.
     """
 
-    def __init__(self, mentions: pl.DataFrame, alignment: Alignment) -> None:
-        self._bars = alignment.bars
+    def __init__(
+        self, mentions: pl.DataFrame, bars: Bars, clock: Clock, entry_rows: np.ndarray
+    ) -> None:
+        self._bars = bars
         self._times, self._assets = mentions["time"].to_numpy(), mentions["asset"].to_numpy()
-        entry_rows = np.append(alignment.entry_rows(), -1)
-        self.entries = entry_rows.take(mentions["day"].to_numpy(), mode="clip")
-        self._closes = alignment.clock.moments(self._bars.days, "close")
-        self._prices = adjusted_entries(self._bars)
+        self.entries = np.append(entry_rows, -1).take(mentions["day"].to_numpy(), mode="clip")
+        self._closes = clock.moments(bars.days, "close")
+        self._prices = adjusted_entries(bars)
 
-    def reaction(self) -> Answers:
+    def reaction(self) -> Targets:
         """From the last close before each article to the entry price. Nobody earns it.
 
         An asset that did not trade at both ends has none. An entry at a price limit counts.
@@ -54,9 +58,9 @@ class Reactions:
         # An article stamped with the very moment of the close came too late to move it.
         before = np.searchsorted(self._closes, self._times, side="right") - 1
         own, market = self._growth(adjusted_closes(self._bars), before, self.entries)
-        return self._answers(own - market, self.entries)
+        return self._targets(own - market, self.entries)
 
-    def later(self, period: int) -> Answers:
+    def later(self, period: int) -> Targets:
         """From the entry price to that of `period` rows later, where the entry could be bought.
 
         As in the tear sheet, `fill_exits` prices the sale of an asset with no bar. The return of
@@ -74,7 +78,7 @@ class Reactions:
         end = len(bars.days)
         rows = np.where(bars.has_entry[:, assets], np.arange(end)[:, None], end)
         exits[halted] = np.minimum.accumulate(rows[::-1])[::-1][exits[halted], columns]
-        return self._answers(own - market, exits)
+        return self._targets(own - market, exits)
 
     def _growth(
         self, start_prices: np.ndarray, starts: np.ndarray, ends: np.ndarray
@@ -95,6 +99,6 @@ class Reactions:
         market[inside] = means[span_of]
         return own, market
 
-    def _answers(self, returns: np.ndarray, last_rows: np.ndarray) -> Answers:
+    def _targets(self, returns: np.ndarray, last_rows: np.ndarray) -> Targets:
         known = np.append(self._closes, NEVER).take(last_rows, mode="clip")
-        return Answers(returns, np.where(np.isnan(returns), NEVER, known))
+        return Targets(returns, np.where(np.isnan(returns), NEVER, known))

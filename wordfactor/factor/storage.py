@@ -1,12 +1,18 @@
-"""A saved factor: one Parquet file with a row for each mention, and the rest as JSON beside them.
+"""A saved factor: one Parquet file with a row for each mention, and its steps beside them.
 
-Every release opens the files of all earlier ones. tests/factor/format_* hold such files.
+The steps are JSON in the file's metadata. Their tables are further Parquet files, which lie between
+the rows and the footer, where other readers pass over them. Nothing in a file is ever run.
+
+Every release opens the files of all earlier ones, which tests/factor/format_* hold. So the names in
+`_KINDS`, and those of their fields, are part of the format.
 """
 
 import io
 import json
 import zlib
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,69 +20,70 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from wordfactor.errors import InputError
-from wordfactor.factor.record import Lesson, Record
+from wordfactor.factor.learning_report import Fits
+from wordfactor.factor.news import News
+from wordfactor.factor.old_formats import read_old
+from wordfactor.factor.panel import Panel
+from wordfactor.factor.record import History, Record
+from wordfactor.factor.search import Search
 from wordfactor.factor.settings import Settings
-from wordfactor.feed import Feed
+from wordfactor.factor.steps.combine import Combine
+from wordfactor.factor.steps.mentions import Correct, LearnTone, Select, Taken
+from wordfactor.factor.steps.values import Apply, Between, Given, Negate, Neutralize, Smooth, Within
+from wordfactor.feed import Deliveries, Feed
 from wordfactor.files import PathLike, replacing
-from wordfactor.market import StockList
-from wordfactor.market.clock import MARGIN
-from wordfactor.sentiment.events import EVENTS
+from wordfactor.market import Clock, StockList
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _METADATA_KEY = "wordfactor.factor"
 # The checksum is that of the whole file as it is with these zeros in its place.
 _CHECKSUM_KEY, _CHECKSUM_LABEL, _ZEROS = "wordfactor.checksum", b"wordfactor-crc32:", b"00000000"
-_MENTION_COLUMNS = {"day", "time", "asset", "source", "headline", "hits", "in_title", "count"}
+_CLASSES = (
+    News, Record, History, Search, Settings, Clock, Feed, Deliveries, Fits,
+    Select, Correct, LearnTone, Taken,
+    Given, Between, Within, Smooth, Neutralize, Negate, Apply, Combine,
+)  # fmt: skip
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in _CLASSES}
+_POSITION = "asset_number"
 
 
-def write_factor(path: PathLike, record: Record, settings: Settings) -> None:
+def write_factor(path: PathLike, panel: Panel) -> None:
     """Write the file, replacing any old one atomically."""
     if Path(path).suffix.lower() in (".csv", ".xlsx", ".json"):
         raise InputError(f"A factor is saved as Parquet. For {path}, write out factor.to_frame().")
-    feed = record.feed
-    header = {
-        "format": FORMAT_VERSION,
-        "settings": asdict(settings),
-        "stocks": _spells_to_json(record.stock_list.table),
-        "days": record.days.strftime("%Y-%m-%d").tolist(),
-        "flow": feed.flow.to_dict("list"),
-        "health": feed.health.loc[:, (feed.health < 1).any()].to_dict("list"),
-        "outages": np.flatnonzero(feed.outages).tolist(),
-        "delivered": feed.delivered,
-        "uncovered": _spells_to_json(feed.uncovered),
-        "strays": feed.strays,
-        "last_article": feed.last_article.isoformat(),
-        "stale_after_seconds": feed.stale_after.total_seconds(),
-        "due": feed.due,
-        "members": [_spells_to_json(members) for members in record.members],
-        "selections": record.selections,
-        "lesson": None if record.lesson is None else record.lesson._asdict(),
-    }
+    news = panel.origins[0].news if panel.origins else None
+    rows = pl.DataFrame(schema={"date": pl.Datetime("us"), "asset": pl.String})
+    if news is not None:
+        mentions = news.mentions.rename({"asset": _POSITION})
+        codes = pl.Series("asset", news.assets.tolist(), pl.Categorical).gather(mentions[_POSITION])
+        dates = pl.Series("date", news.days.to_numpy()).gather(mentions["day"])
+        rows = pl.DataFrame([dates, codes]).hstack(mentions)
+    packer = _Packer(None if news is None else news.mentions)
+    packer.pack(panel)
+    sizes = [len(table) for table in packer.tables]
+    header = {"format": FORMAT_VERSION, "objects": packer.objects, "tables": sizes}
     metadata = {
         _METADATA_KEY: json.dumps(header, ensure_ascii=False),
         _CHECKSUM_KEY: (_CHECKSUM_LABEL + _ZEROS).decode(),
     }
-    buffer = io.BytesIO()
-    rows = record.readable(record.described)
-    if record.lesson is not None:
-        rows = rows.with_columns(record.mentions["answer"])
-    rows.write_parquet(buffer, metadata=metadata)
-    place, checksum = _checksum(buffer.getvalue())
-    buffer.getbuffer()[place] = checksum
-    with replacing(path) as scratch:
-        Path(scratch).write_bytes(buffer.getbuffer())
+    content = _parquet(rows, metadata=metadata)
+    footer = bytearray(content[_footer_start(content) :])
+    pieces = [content[: -len(footer)], *packer.tables]
+    place, checksum = _checksum(pieces, footer)
+    footer[place] = checksum
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.writelines([*pieces, footer])
 
 
-def read_factor(path: PathLike) -> tuple[Record, Settings]:
+def read_factor(path: PathLike) -> Panel:
     """What `write_factor` was given."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"No such factor file: {path}. Make one with `wordfactor factor`.")
-    content = path.read_bytes()
+    content = memoryview(path.read_bytes())
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
         header = json.loads(file.metadata.metadata[_METADATA_KEY.encode()])
@@ -94,105 +101,157 @@ def read_factor(path: PathLike) -> tuple[Record, Settings]:
     )
 
 
-def _checksum(content: bytes) -> tuple[slice, bytes]:
-    """Where a file's checksum stands, and what it should be."""
-    start = content.rindex(_CHECKSUM_LABEL) + len(_CHECKSUM_LABEL)
-    stop, view = start + len(_ZEROS), memoryview(content)
-    checksum = zlib.crc32(view[stop:], zlib.crc32(_ZEROS, zlib.crc32(view[:start])))
-    return slice(start, stop), b"%08x" % checksum
-
-
-def _read(content: bytes, file: pq.ParquetFile, header: dict[str, Any]) -> tuple[Record, Settings]:
-    if header["format"] == 1:
-        header = _from_format_1(header)
-    else:
-        place, checksum = _checksum(content)
-        if content[place] != checksum:
+def _read(content: memoryview, file: pq.ParquetFile, header: dict[str, Any]) -> Panel:
+    end = _footer_start(content)
+    if header["format"] > 1:
+        footer = bytearray(content[end:])
+        place, checksum = _checksum([content[:end]], footer)
+        if footer[place] != checksum:
             raise ValueError("The checksum does not match.")
-    settings = Settings(**header["settings"])
-    days = pd.DatetimeIndex(header["days"], name="date").as_unit("us")
-    stock_list = StockList(_spells_from_json(header["stocks"]))
-    flow = pd.DataFrame(header["flow"], days).rename_axis(columns="source")
-    health = pd.DataFrame(header["health"], days, dtype=float)
-    feed = Feed(
-        flow=flow,
-        health=health.reindex(columns=flow.columns, fill_value=1.0),
-        outages=np.isin(np.arange(len(days)), header["outages"]),
-        delivered=header["delivered"],
-        uncovered=_spells_from_json(header["uncovered"]),
-        strays=header["strays"],
-        last_article=pd.Timestamp(header["last_article"]).tz_convert(settings.clock.zone),
-        stale_after=pd.Timedelta(seconds=header["stale_after_seconds"]),
-        due=tuple(header.get("due", ())),
-    )
-    mentions = _read_mentions(file.read(), days, stock_list.assets)
-    members = tuple(_spells_from_json(members) for members in header["members"])
-    lesson = Lesson(**header["lesson"]) if header.get("lesson") else None
-    selections = tuple(header.get("selections", ()))
-    record = Record(stock_list, feed, mentions, members, selections, lesson)
-    if header["format"] == 1 and not _is_consistent(record, settings):
-        raise ValueError("The parts of the file disagree.")
-    return record, settings
+    if header["format"] < FORMAT_VERSION:
+        return read_old(file.read(), header)
+    edges = end - sum(header["tables"]) + np.cumsum([0, *header["tables"]])
+    tables = [content[start:stop] for start, stop in pairwise(edges)]
+    names = [name for name in file.schema_arrow.names if name not in ("date", "asset")]
+    rows = file.read(names).rename_columns(["asset" if n == _POSITION else n for n in names])
+    objects: list[Any] = []
+    for kind, parts in header["objects"]:
+        objects.append(_unpack(kind, _resolved(parts, objects), rows, tables))
+    return objects[-1]
 
 
-def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 knew only outages of the whole feed. Its values stay as they were saved."""
-    flow = np.sum(list(header["flow"].values()), axis=0)
-    outages = np.zeros(len(flow), bool)
-    for day in range(1, len(flow) - 1):
-        recent = flow[:day][flow[:day] > 0][-30:]
-        usual = np.median(recent) if len(recent) else 0
-        outages[day] = usual >= 20 and flow[day] < 0.1 * usual
-    return header | {
-        "health": dict.fromkeys(header["flow"], np.where(outages, 0, 1)),
-        "outages": np.flatnonzero(outages),
-        "delivered": 1.0,
-        "uncovered": {"asset": [], "start": [], "end": []},
-        "strays": 0,
-    }
+class _Packer:
+    """Lays out objects as JSON and tables. Each follows its parts, and stands only once.
+
+    Args:
+        mentions: The table that the file's own rows hold.
+    """
+
+    def __init__(self, mentions: pl.DataFrame | None) -> None:
+        self.objects: list[tuple[str, Any]] = []
+        self.tables: list[memoryview] = []
+        self._mentions = mentions
+        self._places: dict[
+            int, tuple[int, Any]
+        ] = {}  # The object is held, so its id stays its own.
+
+    def pack(self, value: Any) -> Any:
+        """A value as JSON, in which {"object": number} stands for one of `objects`."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, list):
+            return [self.pack(item) for item in value]
+        if id(value) not in self._places:
+            kind, parts = self._parts(value)
+            self.objects.append((kind, [self.pack(part) for part in parts]))
+            self._places[id(value)] = len(self.objects) - 1, value
+        return {"object": self._places[id(value)][0]}
+
+    def _parts(self, value: Any) -> tuple[str, list[Any]]:
+        """The kind of an object, and what `_unpack` needs to make it again."""
+        match value:
+            case Panel():
+                return "panel", [value.step, *(given.panel for given in value.inputs)]
+            case _ if type(value) in _CLASSES:
+                names = [field.name for field in fields(value) if field.metadata.get("saved", True)]
+                return type(value).__name__, [[name, getattr(value, name)] for name in names]
+            case Mapping():
+                return "mapping", [list(pair) for pair in value.items()]
+            case tuple():
+                return "tuple", list(value)
+            case StockList():
+                return "stock list", [value.table]
+            case pd.Timestamp():
+                return "time", [value.isoformat(), value.tz and str(value.tz)]
+            case pd.Timedelta():
+                return "seconds", [value.total_seconds()]
+            case pl.DataFrame():
+                return ("rows", []) if value is self._mentions else ("polars", [self._table(value)])
+            case pd.DataFrame() if not isinstance(value.index, pd.DatetimeIndex):
+                return "pandas", [self._table(pa.Table.from_pandas(value))]
+            case pd.DataFrame() | pd.Series():
+                return "grid", [value.to_numpy(), *value.axes]
+            case pd.DatetimeIndex():
+                return "days", [value.strftime("%Y-%m-%d").tolist(), value.name]
+            case pd.Index():
+                return "labels", [[str(label) for label in value], value.name]
+            case np.ndarray():
+                cells = value.ravel()
+                if cells.dtype == object:
+                    cells = pd.array(cells, dtype="string")
+                return "array", [self._table(pa.table({"cells": cells})), list(value.shape)]
+        raise TypeError(f"A {type(value).__name__} cannot be saved.")
+
+    def _table(self, table: pl.DataFrame | pa.Table) -> int:
+        self.tables.append(_parquet(table))
+        return len(self.tables) - 1
 
 
-def _is_consistent(record: Record, settings: Settings) -> bool:
-    """Whether a file without a checksum agrees with itself, wherever it says a thing twice."""
-    mentions, days, flow = record.mentions, record.days, record.feed.flow
-    day, hits, count = (mentions[name].to_numpy() for name in ("day", "hits", "count"))
-    wait = days.to_numpy()[day] - mentions["time"].to_numpy()
-    counted = {"articles": count == 1, "mentions": count == hits}
-    checks = [
-        set(mentions.columns) == _MENTION_COLUMNS | ({"tone"} if settings.signed else set()),
-        not any(column.null_count() for column in mentions),
-        {"asset", "name", "start", "end", "dated"} <= set(record.stock_list.table),
-        all(set(spells) == {"asset", "start", "end"} for spells in record.members),
-        days.is_monotonic_increasing and days.is_unique,
-        flow.to_numpy().dtype.kind == "i" and flow.to_numpy().min() >= 0,
-        flow.to_numpy().sum(axis=1)[day].all(),
-        (hits > 0).all() and (np.abs(wait) < MARGIN).all(),
-        counted.get(settings.count, (count >= 0) & (count <= 1)).all(),
-        not settings.signed or np.isfinite(mentions["tone"].to_numpy()).all(),
-    ]
-    return all(checks)
+def _resolved(parts: Any, objects: list[Any]) -> Any:
+    if isinstance(parts, list):
+        return [_resolved(part, objects) for part in parts]
+    return objects[parts["object"]] if isinstance(parts, dict) else parts
 
 
-def _read_mentions(table: pa.Table, days: pd.DatetimeIndex, assets: pd.Index) -> pl.DataFrame:
-    """The inverse of `Record.readable`."""
-    # Arrow does the work, because polars hangs in the processes that `optstrategy` forks.
-    table.validate(full=True)
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    columns["day"] = pc.index_in(columns.pop("date"), pa.array(days))
-    codes = pa.array(assets.tolist(), columns["asset"].type)
-    columns["asset"] = pc.index_in(columns["asset"], codes)
-    if "event" in columns:
-        events = pa.array(EVENTS, columns["event"].type)
-        columns["event"] = pc.index_in(columns["event"], events).cast(pa.uint8())
-    return pl.DataFrame([pl.Series(name, own.combine_chunks()) for name, own in columns.items()])
+def _unpack(kind: str, parts: list[Any], rows: pa.Table, tables: list[memoryview]) -> Any:
+    """The inverse of `_Packer._parts`. A panel's step is taken again."""
+
+    def table() -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(tables[parts[0]])).read()
+
+    match kind:
+        case "panel":
+            step, *inputs = parts
+            return Panel.of_news(step) if isinstance(step, News) else step.take(*inputs)
+        case "mapping":
+            return dict(parts)
+        case "tuple":
+            return tuple(parts)
+        case "stock list":
+            return StockList(*parts)
+        case "time":
+            return (
+                pd.Timestamp(parts[0]).tz_convert(parts[1]) if parts[1] else pd.Timestamp(parts[0])
+            )
+        case "seconds":
+            return pd.Timedelta(seconds=parts[0])
+        case "rows" | "polars":
+            # Column by column, because polars hangs in the processes that `optstrategy` forks.
+            own = rows if kind == "rows" else table()
+            return pl.DataFrame([pl.Series(name, own[name]) for name in own.column_names])
+        case "pandas":
+            return table().to_pandas()
+        case "grid":
+            return (pd.Series if len(parts) == 2 else pd.DataFrame)(*parts)
+        case "days":
+            return pd.DatetimeIndex(parts[0], name=parts[1]).as_unit("us")
+        case "labels":
+            return pd.Index(parts[0], name=parts[1])
+        case "array":
+            return np.array(table()["cells"].to_numpy()).reshape(parts[1])
+    return _KINDS[kind](**dict(parts))
 
 
-def _spells_to_json(table: pd.DataFrame) -> dict[str, list[object]]:
-    """A table with the dates `start` and `end`, by column."""
-    dates = pl.col("start", "end").dt.strftime("%Y-%m-%d")
-    return pl.from_pandas(table).with_columns(dates).to_dict(as_series=False)
+def _parquet(table: pl.DataFrame | pa.Table, **options: Any) -> memoryview:
+    buffer = io.BytesIO()
+    if isinstance(table, pl.DataFrame):
+        table.write_parquet(buffer, **options)
+    else:
+        pq.write_table(table, buffer, compression="zstd")
+    return buffer.getbuffer()
 
 
-def _spells_from_json(columns: dict[str, list[object]]) -> pd.DataFrame:
-    dates = {name: pd.to_datetime(columns[name]).as_unit("us") for name in ("start", "end")}
-    return pd.DataFrame({**columns, **dates})
+def _footer_start(content: memoryview) -> int:
+    """A Parquet file ends with its footer, four bytes for that footer's size, and "PAR1"."""
+    return len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+
+
+def _checksum(pieces: list[memoryview], footer: bytearray) -> tuple[slice, bytes]:
+    """Where in the footer a file's checksum stands, and what it should be."""
+    start = footer.rindex(_CHECKSUM_LABEL) + len(_CHECKSUM_LABEL)
+    stop, checksum = start + len(_ZEROS), 0
+    for piece in (*pieces, memoryview(footer[:start] + _ZEROS + footer[stop:])):
+        checksum = zlib.crc32(piece, checksum)
+    return slice(start, stop), b"%08x" % checksum

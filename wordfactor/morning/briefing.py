@@ -13,8 +13,7 @@ import pandas as pd
 from wordfactor.data import Table
 from wordfactor.data.holdings import Holdings, read_holdings
 from wordfactor.errors import InputError, StaleNewsError
-from wordfactor.factor import FactorLike, as_factor
-from wordfactor.factor.derived import DerivableFactor
+from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.factor.formulas import SPIKE
 from wordfactor.factor.gaps import news_gaps
 from wordfactor.files import PathLike
@@ -137,7 +136,7 @@ class Brief:
         error: Why there are no orders, if the news or the prices are stale.
     """
 
-    factor: DerivableFactor
+    factor: Factor
     today: Today
     threshold: float
     health: pd.DataFrame | None = None

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from wordfactor.factor import BaseFactor
-from wordfactor.factor.words import worded
+from wordfactor.factor import Factor
+from wordfactor.factor.settings import worded
 from wordfactor.language import _, day_text, ngettext, paragraph
 from wordfactor.morning.sections import ROUTINE_TONE
 from wordfactor.page import Markup, Page
@@ -22,7 +22,7 @@ _CARD = Markup(
 
 
 def build_page(
-    factor: BaseFactor,
+    factor: Factor,
     today: Today,
     tables: Mapping[str, Any],
     *,
@@ -61,7 +61,7 @@ def _health(page: Page, health: pd.DataFrame, gaps: Sequence[str]) -> None:
     page.gaps(gaps)
 
 
-def _holdings(page: Page, news: pd.DataFrame, held: Sequence[str], factor: BaseFactor) -> None:
+def _holdings(page: Page, news: pd.DataFrame, held: Sequence[str], factor: Factor) -> None:
     page.heading(_("Your holdings"))
     cards = []
     for asset, articles in news.groupby("asset", sort=False):
@@ -78,7 +78,7 @@ def _holdings(page: Page, news: pd.DataFrame, held: Sequence[str], factor: BaseF
     if unknown := [asset for asset in held if asset not in factor.assets]:
         sentence = _("These are not in the stock list, so their news is not shown: {assets}.")
         page.note(sentence.format(assets=Note.listing(unknown)))
-    if ".select(" in factor.recipe:
+    if factor.selection:
         sentence = _("Only the mentions that the factor counts are shown: {recipe}.")
         page.note(sentence.format(recipe=factor.recipe))
 
@@ -115,7 +115,7 @@ def _spikes(page: Page, spikes: pd.DataFrame, threshold: float, signed: bool) ->
     _cards(page, cards, _("No value reached {threshold:g}.").format(threshold=threshold))
 
 
-def _trends(page: Page, trends: pd.DataFrame, factor: BaseFactor, today: Today) -> None:
+def _trends(page: Page, trends: pd.DataFrame, factor: Factor, today: Today) -> None:
     assert factor.stock_list is not None
     page.heading(_("Trending terms"))
     cards = []

@@ -10,13 +10,12 @@ import polars as pl
 
 from wordfactor.data import Table, news_parts
 from wordfactor.data.io.sources import describe, expand
-from wordfactor.engine.baseline import RECENT_DAYS
 from wordfactor.engine.duplicates import article_keys
 from wordfactor.errors import InputError
-from wordfactor.factor import BaseFactor
-from wordfactor.factor.headlines import Rereader
+from wordfactor.factor import Factor
+from wordfactor.factor.headlines import HeadlineSearch
+from wordfactor.feed.verdicts import RECENT_DAYS
 from wordfactor.market import StockList
-from wordfactor.sentiment.events import EVENTS
 from wordfactor.trading.orders_inputs import Today
 
 # An investigation or a stoppage is often announced in soothing words, so these always lead.
@@ -31,7 +30,7 @@ _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 _NEWS_COLUMNS = ["asset", "name", "time", "source", "event", "tone", "headline"]
 
 
-def feed_health(factor: BaseFactor, today: Today) -> pd.DataFrame:
+def feed_health(factor: Factor, today: Today) -> pd.DataFrame:
     """Each recent `source`, worst first: today's `articles`, its `usual` number, and `health`."""
     assert factor.flow is not None and factor.health is not None
     flow = factor.flow
@@ -47,7 +46,7 @@ def feed_health(factor: BaseFactor, today: Today) -> pd.DataFrame:
     return table.sort_values(["health", "usual"], ascending=[True, False]).reset_index()
 
 
-def news_on(factor: BaseFactor, assets: Collection[str], today: Today) -> pd.DataFrame:
+def news_on(factor: Factor, assets: Collection[str], today: Today) -> pd.DataFrame:
     """The articles on `assets` from the start of today's news up to the moment, worst first."""
     mentions, stock_list = factor.mention_rows, factor.stock_list
     assert mentions is not None and stock_list is not None
@@ -63,20 +62,22 @@ def news_on(factor: BaseFactor, assets: Collection[str], today: Today) -> pd.Dat
     table = table.assign(
         asset=codes,
         name=stock_list.names_on(codes, today.trade_date),
-        event=np.take(EVENTS, found["event"].to_numpy()),
-        tone=found["tone"] if "tone" in found.columns else _tones(found, codes, factor),
+        event=found["event"].to_list(),
+        tone=found["tone"].fill_null(0)
+        if "tone" in found.columns
+        else _tones(found, codes, factor),
     )
     is_alarm = table["event"].isin(_ALARMS)
     table = table.assign(calm=~is_alarm).sort_values(["calm", "tone", "time", "headline"])
     return table.drop_duplicates(["asset", "headline"], ignore_index=True)[_NEWS_COLUMNS]
 
 
-def _tones(mentions: pl.DataFrame, codes: pd.Index, factor: BaseFactor) -> np.ndarray:
+def _tones(mentions: pl.DataFrame, codes: pd.Index, factor: Factor) -> np.ndarray:
     """Each headline's tone toward the asset. One that is about several others has none."""
     assert factor.stocks is not None
     held = StockList(factor.stocks[factor.stocks["asset"].isin(codes)])
     positions = pl.Series(held.assets.get_indexer(codes), dtype=mentions["asset"].dtype)
-    found = Rereader(held, factor.clock.zone).read(mentions.with_columns(asset=positions))
+    found = HeadlineSearch(held, factor.clock.zone).read(mentions.with_columns(asset=positions))
     alone = found.unnamed.filter(mentions["assets"].gather(found.unnamed["row"]) == 1)
     return found.tones(alone)
 
@@ -90,7 +91,7 @@ def spikes(latest: pd.DataFrame, threshold: float, signed: bool) -> pd.DataFrame
     return latest.loc[best, columns].rename_axis("asset").reset_index()
 
 
-def trends(factor: BaseFactor, news: Table, today: Today, **reading: Any) -> pd.DataFrame:
+def trends(factor: Factor, news: Table, today: Today, **reading: Any) -> pd.DataFrame:
     """The terms that trend on the factor's day, by its own clock and stock list."""
     from wordfactor.topics import trending  # slow to import
 
@@ -107,7 +108,7 @@ def trends(factor: BaseFactor, news: Table, today: Today, **reading: Any) -> pd.
 
 
 def _articles_since(
-    first: pd.Timestamp, factor: BaseFactor, news: Table, today: Today, reading: dict[str, Any]
+    first: pd.Timestamp, factor: Factor, news: Table, today: Today, reading: dict[str, Any]
 ) -> pd.DataFrame:
     """The articles of the days from `first` to today, up to the moment.
 

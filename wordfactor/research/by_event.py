@@ -11,7 +11,7 @@ from wordfactor.factor.reactions import Reactions
 from wordfactor.research.sample import Sample
 from wordfactor.research.statistics import correlations
 from wordfactor.research.volume import LEAST_VOLUME_DAYS, VOLUME_OVERLAP
-from wordfactor.sentiment.events import EVENTS
+from wordfactor.sentiment.events import EVENTS, event_numbers
 from wordfactor.stats.grids import by_blocks, divide, row_mean, take_rows
 from wordfactor.stats.ranks import Ranked
 from wordfactor.stats.significance import days_in, estimates, holm
@@ -33,14 +33,15 @@ def by_event(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
     used = np.flatnonzero((cells < members.size) & members.take(cells, mode="clip"))
     used = used[np.argsort(day[used], kind="stable")]
     day, cells = day[used], cells[used]
-    event = mentions["event"].to_physical().to_numpy()[used].astype(np.intp)
-    slots = day * len(EVENTS) + event
+    names = [*EVENTS, *sorted({*mentions["event"].unique()} - {*EVENTS})]
+    event = event_numbers(mentions["event"], names).to_numpy()[used].astype(np.intp)
+    slots = day * len(names) + event
     firsts = np.searchsorted(day, np.arange(len(sample.days) + 1, dtype=day.dtype))
 
     def means_by_slot(slots: np.ndarray, values: np.ndarray, days: int) -> np.ndarray:
-        known, size = ~np.isnan(values), days * len(EVENTS)
+        known, size = ~np.isnan(values), days * len(names)
         sums = np.bincount(slots, np.where(known, values, 0), size)
-        return divide(sums, np.bincount(slots, known, size)).reshape(days, len(EVENTS))
+        return divide(sums, np.bincount(slots, known, size)).reshape(days, len(names))
 
     def abnormal(values: Callable[[slice], np.ndarray]) -> pd.DataFrame:
         def block(days: slice) -> np.ndarray:
@@ -48,18 +49,18 @@ def by_event(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
             grid[~among] = np.nan
             rows = slice(firsts[days.start], firsts[days.start + len(grid)])
             own = grid.take(cells[rows] - days.start * len(sample.assets))
-            means = means_by_slot(slots[rows] - days.start * len(EVENTS), own, len(grid))
+            means = means_by_slot(slots[rows] - days.start * len(names), own, len(grid))
             return means - row_mean(grid, among)[:, None]
 
-        return pd.DataFrame(by_blocks(block, members.shape), columns=EVENTS)
+        return pd.DataFrame(by_blocks(block, members.shape), columns=names)
 
-    reactions = Reactions(mentions, sample.alignment)
+    reactions = Reactions(mentions, sample.bars, factor.clock, sample.alignment.entry_rows())
     reaction = means_by_slot(slots, reactions.reaction().returns[used], len(sample.days))
     test = partial(estimates, name="mean", step=sample.step)
     # As with volume, reactions are many times larger than later returns, and show sooner.
     before = {
         "reaction": test(
-            pd.DataFrame(reaction, columns=EVENTS), overlap=1, least_days=LEAST_VOLUME_DAYS
+            pd.DataFrame(reaction, columns=names), overlap=1, least_days=LEAST_VOLUME_DAYS
         )
     }
     returns = {
@@ -69,8 +70,8 @@ def by_event(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
     volume = abnormal(_coming_volume(sample))
     after = {"volume": test(volume, overlap=VOLUME_OVERLAP, least_days=LEAST_VOLUME_DAYS)}
 
-    counts = np.bincount(event, minlength=len(EVENTS))
-    in_spikes = np.bincount(event[spikes.take(cells)], minlength=len(EVENTS))
+    counts = np.bincount(event, minlength=len(names))
+    in_spikes = np.bincount(event[spikes.take(cells)], minlength=len(names))
     columns = {
         "mentions": counts,
         "share": divide(counts, counts.sum()),
@@ -85,7 +86,7 @@ def by_event(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
             columns[name] = found["mean"]
             doubts |= {f"{name}_{end}": found[end] for end in ("low", "high")}
             doubts[f"{name}_p"] = corrected[name]
-    table = pd.DataFrame(columns | doubts, pd.Index(EVENTS, name="event"))
+    table = pd.DataFrame(columns | doubts, pd.Index(names, name="event"))
     return table[counts > 0].sort_values("mentions", ascending=False, kind="stable")
 
 
@@ -126,8 +127,10 @@ def _with_past(factor: Ranked, past: Ranked, sample: Sample) -> np.ndarray:
 
 
 def _without_price_moves(sample: Sample) -> Ranked | None:
+    if sample.factor.settings is None:  # Its steps could take as long again as the whole page.
+        return None
     try:
         rest = sample.factor.select(exclude=["price_move"])
-    except InputError:  # The factor is derived, or it has no other mentions.
+    except InputError:  # It has no other mentions.
         return None
     return Ranked.of_grid(sample.grid(rest.values), sample.kept)

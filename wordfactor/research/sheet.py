@@ -370,7 +370,7 @@ class TearSheet:
         rows: dict[str, Any] = {"cutoff": clock.cutoff, "calendar": clock.calendar}
         if built_with is not None:
             rows = asdict(built_with) | rows | {"tz": clock.news_zone}
-        if sample.factor.recipe not in ("news", "table"):
+        if sample.factor.steps:
             rows["recipe"] = sample.factor.recipe
         rows |= {
             "entry": f"first {sample.bars.entry_at} after that",

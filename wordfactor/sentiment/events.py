@@ -4,6 +4,7 @@ A glance at the headline settles the plain cases, which are most. For the rest, 
 weighs the words around each name. See docs/events.md and training/events.py.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -80,10 +81,19 @@ def event_of_tags(articles: pl.DataFrame, tags: pl.DataFrame, names: pl.DataFram
     Returns:
         `row`, `asset` and `event`, once for each pair in `tags` and sorted by both.
     """
-    pair = ["row", "asset"]
+    found = event_of(articles, placed_tags(tags, names))
+    return found.join(tags, on=["row", "asset"], how="semi", maintain_order="left")
+
+
+def placed_tags(tags: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+    """The `names` in the tagged articles, and the `tags` of the assets that those do not name."""
     names = names.select(tags.columns).cast(tags.schema).join(tags, on="row", how="semi")
-    found = event_of(articles, pl.concat([names, tags.join(names, on=pair, how="anti")]))
-    return found.join(tags, on=pair, how="semi", maintain_order="left")
+    return pl.concat([names, tags.join(names, on=["row", "asset"], how="anti")])
+
+
+def event_numbers(events: pl.Series, names: Sequence[str] = EVENTS) -> pl.Series:
+    """The position of each event among `names`, or null for any other."""
+    return events.cast(pl.Enum(names), strict=False).to_physical()
 
 
 class EventModel:

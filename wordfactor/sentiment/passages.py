@@ -39,6 +39,7 @@ INTRODUCES = (
 )
 _NOTHING_MORE = r"^(?:[。；！？;!?】]|\. |[ ，,.]*$)"  # after a name that closes its sentence
 _PUNCTUATION = " \n\t　，。；！？：、,.;!?:$#【】"
+_NAME_HERE = "\ue000"  # a character that no text uses
 _LONGEST = 200  # characters on either side of a name
 
 
@@ -47,8 +48,8 @@ class Passages:
     """The words about each hit.
 
     Attributes:
-        hits: `row`, `asset`, `in_title`, and `passage`, which is a position in `texts`. Hits in
-            titles come first, and then they are in order of row and place.
+        hits: `row`, `asset`, `in_title`, the `name` as written, and `passage`, which is a position
+            in `texts`. Hits in titles come first, and then they are in order of row and place.
         texts: The passages. The names of one list share a passage, and a passage may be empty.
     """
 
@@ -56,13 +57,14 @@ class Passages:
     texts: pl.Series
 
 
-def find_passages(articles: pl.DataFrame, hits: pl.DataFrame) -> Passages:
+def find_passages(articles: pl.DataFrame, hits: pl.DataFrame, gap: str = " ") -> Passages:
     """Cut out what each article says about each name in it.
 
     Args:
         articles: `title` and `text`.
         hits: At least one name: its article's `row`, its `asset`, `in_title`, and its `start` and
             `end` in bytes. A publisher's tag has a start and end of 0.
+        gap: What stands where the name was.
 
     Returns:
         A passage for each hit, which depends on that article alone.
@@ -85,10 +87,26 @@ def find_passages(articles: pl.DataFrame, hits: pl.DataFrame) -> Passages:
             "follows": follows[opens_list],
         }
     )
+    names = pieces.gather(before + 1)
     return Passages(
-        hits.select("row", "asset", "in_title", passage=np.cumsum(opens_list) - 1),
-        _join_words(_own_words(_part_clauses(lists))),
+        hits.select("row", "asset", "in_title", name=names, passage=np.cumsum(opens_list) - 1),
+        _join_words(_own_words(_part_clauses(lists)), gap),
     )
+
+
+def passage_texts(articles: pl.DataFrame, hits: pl.DataFrame, hide_names: bool) -> pl.DataFrame:
+    """The `row`, `asset` and `text` of each mention: its distinct passages, a line for each."""
+    if hits.is_empty():
+        return hits.select("row", "asset", text=pl.lit(""))
+    passages = find_passages(articles, hits, _NAME_HERE)
+    texts = passages.hits.with_columns(text=passages.texts.gather(passages.hits["passage"]))
+    text, name = pl.col("text"), pl.lit("") if hide_names else pl.col("name")
+    halves = pl.when(text.str.contains(_NAME_HERE)).then(text).otherwise(_NAME_HERE + text)
+    lead, tail = (halves.str.splitn(_NAME_HERE, 2).struct[n] for n in range(2))
+    whole = pl.concat_str(lead, name, tail, separator=" ").str.replace_all(f"[ {_NAME_HERE}]+", " ")
+    lines = text.filter(text != "").unique(maintain_order=True).str.join("\n")
+    texts = texts.with_columns(text=whole.str.strip_chars())
+    return texts.group_by("row", "asset", maintain_order=True).agg(lines)
 
 
 def _place_tags(articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
@@ -162,14 +180,14 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
     ).with_columns(tail=pl.when(said_before).then(pl.lit("")).otherwise("tail"))
 
 
-def _join_words(lists: pl.DataFrame) -> pl.Series:
+def _join_words(lists: pl.DataFrame, gap: str) -> pl.Series:
     """Each passage. A name with no words of its own takes the next name's, or those before it."""
     lead, tail = pl.col("lead").str.tail(_LONGEST), pl.col("tail").str.head(_LONGEST)
     passage = pl.col("passage")
-    wordless = passage == " "
+    wordless = passage == gap
     borrows = wordless & pl.col("has_next")
     return (
-        lists.with_columns(passage=pl.concat_str(lead, tail, separator=" "))
+        lists.with_columns(passage=pl.concat_str(lead, tail, separator=gap))
         .with_columns(pl.when(~borrows).then(passage).fill_null(strategy="backward"))
         .select(
             pl.when("introduces")

@@ -14,8 +14,7 @@ from wordfactor.data import Table
 from wordfactor.data.holdings import Holdings, read_holdings
 from wordfactor.data.simulate.marker import mark
 from wordfactor.errors import InputError, check_number
-from wordfactor.factor import FactorLike, as_factor
-from wordfactor.factor.derived import DerivableFactor
+from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.language import N_, _, listed
 from wordfactor.market import StockList
 from wordfactor.market.rules import at_limit_down, at_limit_up, check_short, terms_of, ticks
@@ -128,7 +127,7 @@ def orders(
 
 
 def plan_orders(
-    factor: DerivableFactor,
+    factor: Factor,
     prices: Table,
     lots: pd.DataFrame | None,
     cash: float | None,

@@ -10,9 +10,10 @@ import pandas as pd
 
 from wordfactor.data import Table, read_prices
 from wordfactor.errors import InputError
-from wordfactor.factor.derived import DerivableFactor
+from wordfactor.factor import Factor
+from wordfactor.factor.steps.values import Between
 from wordfactor.language import _
-from wordfactor.market.clock import MARGIN
+from wordfactor.market.clock import MARGIN, parse_day
 from wordfactor.market.rules import is_traded
 from wordfactor.trading.feeds.universe import Universe
 
@@ -42,7 +43,7 @@ class Today(NamedTuple):
     is_early: bool
 
 
-def find_today(factor: DerivableFactor, as_of: Any) -> Today:
+def find_today(factor: Factor, as_of: Any) -> Today:
     """The morning of `as_of`. A bare date stands for 09:16, or its like on another exchange."""
     clock = factor.clock
     moment = clock.moment(as_of)
@@ -60,7 +61,7 @@ def find_today(factor: DerivableFactor, as_of: Any) -> Today:
     return Today(moment, trade_date, date, moment < cutoff)
 
 
-def _knows_later(factor: DerivableFactor, date: pd.Timestamp, moment: pd.Timestamp) -> bool:
+def _knows_later(factor: Factor, date: pd.Timestamp, moment: pd.Timestamp) -> bool:
     mentions = factor.mention_rows
     return date in factor.final_days or (
         mentions is not None and bool((mentions["time"] > moment.to_pydatetime()).any())
@@ -68,15 +69,16 @@ def _knows_later(factor: DerivableFactor, date: pd.Timestamp, moment: pd.Timesta
 
 
 def morning_market(
-    factor: DerivableFactor, prices: Table, today: Today, *, stocks: Table | None, start: Any
+    factor: Factor, prices: Table, today: Today, *, stocks: Table | None, start: Any
 ) -> tuple[Universe, pd.Index]:
     """The market up to the last close, with a bar for today at that close; and what is suspended.
 
     Raises:
         StalePricesError: If the prices do not reach the last close.
     """
-    known = factor.between(start, today.date)
-    known.provisional = None  # The news is fresh, and what comes later is too late to trade.
+    # The news is fresh, and what comes later is too late to trade.
+    first = None if start is None else parse_day(start, "start")
+    known = Factor(Between(first, today.date, is_final=True).take(factor.panel))
     table = read_prices(prices)
     past = table.iloc[: table["date"].searchsorted(today.trade_date)]
     eve = factor.clock.trading_days(today.trade_date - MARGIN, today.trade_date)[-2]

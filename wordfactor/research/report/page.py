@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.factor.gaps import run_of_days
-from wordfactor.factor.words import worded
+from wordfactor.factor.settings import worded
 from wordfactor.language import _, day_text, paragraph
 from wordfactor.page import Page
 from wordfactor.research.findings import findings

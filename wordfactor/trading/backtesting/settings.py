@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wordfactor.factor import Settings
-from wordfactor.factor.words import worded
+from wordfactor.factor.settings import worded
 from wordfactor.language import N_, _, listed
 from wordfactor.market import is_a_share
 from wordfactor.trading.backtesting.plan import Plan
@@ -50,7 +50,7 @@ def describe_settings(plan: Plan) -> dict[str, str]:
     universe, clock = plan.universe, plan.universe.clock
     options = plan.settings().items()
     texts = {option_text(name): _describe_option(name, value) for name, value in options}
-    if universe.factor.recipe not in ("news", "table"):
+    if universe.factor.steps:
         texts[_("made as")] = universe.factor.recipe
     if (factor_settings := universe.factor.settings) is not None:
         texts[_("factor")] = _describe_factor(factor_settings)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.errors import InputError
-from wordfactor.factor import BaseFactor
+from wordfactor.factor import Factor
 from wordfactor.trading.feeds.timetable import NO_ROW, Entry, Timetable, shared_timetable
 
 # The factor's lines on a feed or an indicator, in the order of `Signal`'s fields.
@@ -58,7 +58,7 @@ class Signals:
     grids: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, factor: BaseFactor, assets: pd.Index, entry_at: Entry = "open") -> Signals:
+    def of(cls, factor: Factor, assets: pd.Index, entry_at: Entry = "open") -> Signals:
         """The final rows of `factor` in `assets`, for prices whose entry is at `entry_at`."""
         columns = factor.assets.get_indexer(assets)
         if (columns < 0).any():

@@ -4,12 +4,11 @@ Row t depends on rows up to t alone, and assets that tie come out with exactly o
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from wordfactor.factor.panel import Tie
 from wordfactor.stats.grids import by_blocks, divide, row_mean, sum_by_label
-from wordfactor.stats.ranks import big_ties
 
 # A share this small is rounding error.
 _ROUNDING = 1e-12
@@ -17,34 +16,6 @@ _ROUNDING = 1e-12
 _COLLINEAR = 1e-10
 # Under this weight, a day's news no longer explains a smoothed value.
 FADED = 0.01
-
-
-class Tie(NamedTuple):
-    """The value that assets share when there is nothing to tell them apart.
-
-    Attributes:
-        level: A column with each day's value, or NaN on a day with no tie.
-        apart: How far each cell's value rests on days off the tie. It is 0 in the tie and 1
-            outside, and in between only after smoothing. It is NaN where there is no value.
-    """
-
-    level: np.ndarray
-    apart: np.ndarray
-
-
-def find_tie(values: np.ndarray, usual: float | None) -> Tie:
-    """The tie at `usual` or, without one, at any value that a third of a day's assets share."""
-
-    def levels(days: slice) -> np.ndarray:
-        known = ~np.isnan(values[days])
-        ordered = np.sort(np.where(known, values[days], np.inf))
-        return big_ties(ordered, known.sum(axis=1, keepdims=True))
-
-    if usual is None:
-        level = by_blocks(levels, values.shape)
-    else:
-        level = np.full((len(values), 1), float(usual))
-    return Tie(level, np.where(np.isnan(values), np.nan, values != level))
 
 
 def smoothed(values: np.ndarray, tie: Tie, halflife: float) -> tuple[np.ndarray, Tie]:
@@ -57,16 +28,16 @@ def smoothed(values: np.ndarray, tie: Tie, halflife: float) -> tuple[np.ndarray,
     return means, Tie(level, apart)
 
 
-def leading_rows(pulls: np.ndarray, halflife: float) -> np.ndarray:
-    """For each cell, the row up to it whose pull is strongest once decayed, or else its own."""
+def leading_rows(sizes: np.ndarray, halflife: float) -> np.ndarray:
+    """For each cell, the row up to it whose size is largest once decayed, or else its own."""
     decay = 0.5 ** (1 / halflife)
     days_to_fade = -halflife * np.log2(FADED)
-    rows = np.empty(pulls.shape, np.int32)
-    strongest, leader = np.zeros(pulls.shape[1]), np.zeros(pulls.shape[1], np.int32)
-    for day, pull in enumerate(pulls):
+    rows = np.empty(sizes.shape, np.int32)
+    strongest, leader = np.zeros(sizes.shape[1]), np.zeros(sizes.shape[1], np.int32)
+    for day, size in enumerate(sizes):
         strongest *= np.where(day - leader <= days_to_fade, decay, 0)
-        rows[day] = leader = np.where(pull >= strongest, day, leader)
-        strongest = np.maximum(strongest, pull)
+        rows[day] = leader = np.where(size >= strongest, day, leader)
+        strongest = np.maximum(strongest, size)
     return rows
 
 
@@ -144,23 +115,37 @@ def _residuals(
 
 
 def combined(
-    parts: Sequence[np.ndarray], ties: Sequence[Tie], weights: Sequence[float]
+    parts: Sequence[np.ndarray],
+    ties: Sequence[Tie],
+    weights: Sequence[float],
+    needs_all: bool,
+    clip: float,
 ) -> tuple[np.ndarray, Tie]:
-    """The weighted sum of each day's z-scores, among the assets that have a value in every part.
+    """The weighted sum of each day's z-scores, each no larger than `clip`.
 
-    A part whose values are all equal on a day adds 0. Assets that tie in every part still tie.
+    With `needs_all`, they are taken among the assets that have a value in every part. Otherwise a
+    part adds 0 where it has none, as it does on a day when its values are all equal. Assets that
+    tie in every part still tie.
     """
-    known = np.logical_and.reduce([~np.isnan(part) for part in parts])
-    degrees = np.maximum(known.sum(axis=1, keepdims=True) - 1, 1)
-    total, level = np.where(known, 0.0, np.nan), np.zeros((len(known), 1))
-    for part, tie, weight in zip(parts, ties, weights, strict=True):
+    given = [~np.isnan(part) for part in parts]
+    valued = np.all(given, axis=0) if needs_all else np.any(given, axis=0)
+    total, level = np.where(valued, 0.0, np.nan), np.zeros((len(valued), 1))
+    for part, known, tie, weight in zip(parts, given, ties, weights, strict=True):
+        known &= valued
+        size = known.sum(axis=1, keepdims=True)
         mean = row_mean(part, known)[:, None]
         centred = np.where(known, part - mean, 0)
-        spread = np.sqrt(np.vecdot(centred, centred)[:, None] / degrees)
+        spread = np.sqrt(np.vecdot(centred, centred)[:, None] / np.maximum(size - 1, 1))
         scale = weight * _quotient(spread > _ROUNDING * np.abs(mean), spread)
-        total += centred * scale
-        level += (tie.level - mean) * scale
-    return total, Tie(level, np.maximum.reduce([tie.apart for tie in ties]))
+        limit = abs(weight) * clip if weight else 0
+        total += (centred * scale).clip(-limit, limit)
+        level += np.where(size > 0, (tie.level - mean) * scale, 0).clip(-limit, limit)
+    # An asset that one part lacks is out of the tie of the others, unless that part is empty.
+    aparts = [
+        np.where(known, tie.apart, known.any(axis=1, keepdims=True))
+        for known, tie in zip(given, ties, strict=True)
+    ]
+    return total, Tie(level, np.where(valued, np.maximum.reduce(aparts), np.nan))
 
 
 def _quotient(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
