@@ -35,7 +35,7 @@ _STANDS_IN = 4 * _DAY
 _SPANS = pl.Schema({"key": pl.String, "start": pl.Int64, "end": pl.Int64})
 # The kinds are "download" (a source has one), "source" and "asset" (a span that one covered),
 # "seen" (a span in which format 1 saw an asset) and "elsewhere" (other news stands in).
-_COVERAGE = pl.Schema({"kind": pl.String, **_SPANS})
+_COVERAGE = pl.Schema([("kind", pl.String), *_SPANS.items()])
 
 
 def read_coverage(
@@ -59,8 +59,9 @@ def read_coverage(
         Rows of a `kind` and a `Span`, for `download_gaps`.
     """
     rows: list[tuple[str, str, int, int]] = []
+    items: list[Any] = [] if news is None else [news]
     others = []
-    for item in [] if news is None else [news] if isinstance(news, pl.DataFrame) else expand(news):
+    for item in items if news is None or isinstance(news, pl.DataFrame) else expand(news):
         name = _DAY_FILE.fullmatch(item.name) if isinstance(item, Path) else None
         if not name or not (note := read_note(item)):
             others.append(item)
@@ -112,8 +113,9 @@ def download_gaps(
 
     def before(download: list[Span]) -> int:
         begins = np.datetime64(min((start for _, start, _ in download), default=_LAST), "s")
-        earlier = [] if published is None else published[published < begins]
-        return seconds(earlier[-1], "UTC") if len(earlier) else _FIRST
+        if published is None or not (published < begins).any():
+            return _FIRST
+        return seconds(published[published < begins][-1], "UTC")
 
     sources = {source for source, _, _ in spans("download")}
     # Format 1 kept no record. An asset counts as followed from its first article on.
@@ -124,7 +126,8 @@ def download_gaps(
         # Each day's first article alone stands in, however the news was split into files.
         firsts = coverage.filter(kind="elsewhere").group_by("key", day=pl.col("start") // _DAY)
         elsewhere = firsts.agg(pl.min("start", "end")).drop("day").rows()
-        anywhere = merged(("", *span[1:]) for span in [("", _FIRST, before(by_asset)), *elsewhere])
+        anywhere = [("", start, end) for _, start, end in elsewhere]
+        anywhere = merged([("", _FIRST, before(by_asset)), *anywhere])
         by_asset += [(asset, start, end) for asset in followed for _, start, end in anywhere]
         by_source += elsewhere + [
             (source, _FIRST, before([span for span in by_source if span[0] == source]))

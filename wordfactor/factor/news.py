@@ -216,8 +216,8 @@ class Factor(DerivableFactor):
             tone: Keep only "positive" or "negative" tones. The factor must once have been signed.
 
         Returns:
-            A new factor, whose baselines come from the same mentions. Its flow, health and outages
-            are still those of the whole feed.
+            A new factor, whose baselines come from the same mentions. Its flow and health are
+            still those of the whole feed. It also has an outage while its own sources are down.
 
         Example:
             >>> import wordfactor as wf

@@ -10,10 +10,10 @@ import polars as pl
 from wordfactor.data import Table
 from wordfactor.data.coverage import read_coverage
 from wordfactor.engine.days import NewsDays
-from wordfactor.feed.hours import HOUR, TICK, Hours, silences
+from wordfactor.feed.hours import HOUR, Hours, silences
 from wordfactor.market.clock import MARGIN, Clock
 
-_DAY = 24 * HOUR
+_DAY, _HOUR_MICROS = 24 * HOUR, 3_600_000_000
 # News of under a day has no values yet, so the feed can start afresh after a gap this long.
 _RESTART_GAP = 60 * _DAY
 # A long gap outlasts any holiday, and the feed would have delivered this many articles in it.
@@ -111,10 +111,13 @@ def _by_hour(articles: pl.DataFrame, clock: Clock | None) -> tuple[pl.DataFrame,
         schedule = clock.schedule(start - MARGIN, end + MARGIN)
         cutoffs = NewsDays(schedule["cutoff"]).ends
     # Beyond the calendar, hours begin on the hour.
-    cutoff = np.append(cutoffs, np.datetime64(0, "us"))[np.searchsorted(cutoffs, time, "right")]
-    until = cutoff - (cutoff - time - TICK) // HOUR * HOUR
-    table = pl.DataFrame({"source": articles["source"], "until": until, "time": time})
-    table = table.group_by(pl.col("source").cast(pl.Categorical), "until").agg(
+    past = np.append(cutoffs, np.datetime64(0, "us")).view(np.int64) % _HOUR_MICROS
+    # Most exchanges keep to one minute past the hour, which spares finding each article's day.
+    is_steady = len(set(past[:-1])) == 1 and time.max() < cutoffs[-1]
+    past = past[0] if is_steady else past[np.searchsorted(cutoffs, time, "right")]
+    until = ((time.view(np.int64) - past) // _HOUR_MICROS + 1) * _HOUR_MICROS + past
+    table = pl.DataFrame({"until": until.view(time.dtype), "time": time})
+    table = table.group_by(articles["source"].cast(pl.Categorical), "until").agg(
         articles=pl.len().cast(pl.Int64), first=pl.min("time"), last=pl.max("time")
     )
     return table.drop("first", "last"), table.group_by("until").agg(_FIRST_AND_LAST)

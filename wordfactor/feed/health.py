@@ -56,11 +56,14 @@ def judge_feed(
     first, last = deliveries.span(clock)
     hours = deliveries.hours.sort("until")
     gaps = download_gaps(deliveries.coverage, assets, hours["first"].to_numpy())
-    hours = hours.filter(pl.col("first").is_between(first, last), pl.col("first") < days.ends[-1])
+    hours = hours.filter(
+        pl.col("first").is_between(first.item(), min(last, days.ends[-1] - TICK).item())
+    )
     hours = hours.with_columns(day=days.land(hours["first"].to_numpy()))
     counts = deliveries.counts.join(hours.select("until", "day"), "until")
-    sources, judged, starts = _sources(counts, days, gaps["source"].drop_nulls())
-    flow = by_day_and_source(counts, len(days), sources, counts["articles"].to_numpy())
+    daily = counts.group_by("source", "day").agg(pl.sum("articles"), pl.min("until"))
+    sources, judged, starts = _sources(daily, days, gaps["source"].drop_nulls())
+    flow = by_day_and_source(daily, len(days), sources, daily["articles"].to_numpy())
     uptime, health = _Uptime(days, clock, first, last), np.ones(flow.shape)
     for (source,), own in counts.filter(pl.col("source").is_in(judged)).group_by("source"):
         column = sources.get_loc(source)
@@ -71,7 +74,9 @@ def judge_feed(
     named = flow if mentions is None else by_day_and_source(mentions, len(days), sources)
     outages, share_up, delivered = lost_days(named, health, np.zeros(len(days), bool))
     # Many thin sources can fail together, and a wire can die inside a feed that has no labels.
-    outages |= uptime.dead_days(named.sum(axis=1), 1, share_up)
+    # The few articles of a day off may well name nobody.
+    is_telling = (uptime.hours_off == 0) | (flow.sum(axis=1) >= BUSY_FEED)
+    outages |= uptime.dead_days(named.sum(axis=1), 1, share_up) & is_telling
     outages |= uptime.dead_days(flow.sum(axis=1), 1, lost_days(flow, health, outages)[1])
     outages[-1] = False
     recent = hours.filter(pl.col("day") >= len(days) - RECENT_DAYS)
@@ -90,11 +95,10 @@ def judge_feed(
 
 
 def _sources(
-    counts: pl.DataFrame, days: NewsDays, downloaded: pl.Series
+    daily: pl.DataFrame, days: NewsDays, downloaded: pl.Series
 ) -> tuple[pd.Index, list[str], dict[str, int]]:
     """The columns of `Feed.flow`; the sources that can have faults; and the day of late starts."""
     articles, day = pl.col("articles"), pl.col("day")
-    daily = counts.group_by("source", "day").agg(articles.sum(), pl.min("until"))
     table = daily.group_by("source").agg(
         pl.col("day", "articles", "until").get(day.arg_min()), most=articles.max(), n=articles.sum()
     )
@@ -124,7 +128,7 @@ class _Uptime:
         self._observed = (starts >= first) & (starts + HOUR <= last)
         # A calendar that shuts at weekends has no days off: they are part of a longer Monday.
         rest, length = self._by_day(~self._hours.working), self._by_day(np.ones(len(starts)))
-        self._hours_off = np.where(length <= 24, rest, 0).tolist()
+        self.hours_off = np.where(length <= 24, rest, 0)
 
     def health(self, own: pl.DataFrame, flow: np.ndarray, gaps: pl.DataFrame) -> np.ndarray:
         """The share of its usual period for which one source was delivering on each day.
@@ -158,10 +162,12 @@ class _Uptime:
         dead, is_daily = np.zeros(len(amounts), bool), False
         # A working day is compared with all earlier days, and a day off with days like it.
         history: defaultdict[float, list[int]] = defaultdict(list)
-        for day, (amount, off) in enumerate(zip(amounts.tolist(), self._hours_off, strict=True)):
+        for day, (amount, off) in enumerate(zip(amounts.tolist(), self.hours_off, strict=True)):
             is_daily = is_daily or sum(map(bool, history[0][-settling:])) == settling
-            usual = median(history[off][-RECENT_DAYS:] or [0]) * share_up[day] if is_daily else 0
-            dead[day] = usual >= BUSY_FEED and amount < OUTAGE_SHARE * usual
+            recent = history[off][-RECENT_DAYS:]
+            if is_daily and recent and amount < OUTAGE_SHARE * max(recent):  # A median is slower.
+                usual = median(recent) * share_up[day]
+                dead[day] = usual >= BUSY_FEED and amount < OUTAGE_SHARE * usual
             if amount or (history[0] and not dead[day] and share_up[day] == 1):
                 for kind in {0, off}:
                     history[kind].append(amount)

@@ -10,11 +10,11 @@ import polars as pl
 
 from wordfactor.data import Table, news_parts
 from wordfactor.data.io.sources import describe, expand
-from wordfactor.engine.baseline import RECENT_DAYS
 from wordfactor.engine.duplicates import article_keys
 from wordfactor.errors import InputError
 from wordfactor.factor import BaseFactor
 from wordfactor.factor.headlines import Rereader
+from wordfactor.feed.verdicts import RECENT_DAYS
 from wordfactor.market import StockList
 from wordfactor.sentiment.events import EVENTS
 from wordfactor.trading.orders_inputs import Today
