@@ -93,8 +93,10 @@ def test_later_news_changes_no_final_day(spells, clock, share):
         return
     for early, full in zip(before, factors(news), strict=True):
         assert early.provisional <= full.provisional
-        for grid in ("values", "health"):
-            ours = early.final(getattr(early, grid))
+        # Whether a source is new is settled on its first day, so that day must be final.
+        heard = early.final(early.flow).any()
+        for grid, columns in [("values", ASSETS), ("health", heard.index[heard])]:
+            ours = early.final(getattr(early, grid))[columns]
             theirs = getattr(full, grid).loc[ours.index, ours.columns]
             assert_frame_equal(ours, theirs, check_exact=True)
         assert early.outages.equals(full.outages[full.outages < early.provisional])
