@@ -10,7 +10,7 @@ import pandas as pd
 import wordfactor as wf
 from benchmarks.corpus import real_sets
 from benchmarks.harness import measure_command, peak_gb, print_table, timed
-from wordfactor.data.bars import load_bars
+from wordfactor.data.prices.bars import load_bars
 from wordfactor.market import Clock
 from wordfactor.trading import SpikeStrategy, news_feeds
 

@@ -28,6 +28,22 @@ class ColumnError(InputError):
         self.option = option
 
 
+class Question(InputError):
+    """A meaning that a table does not prove, such as whether its prices are adjusted.
+
+    Args:
+        message: The question, and how to answer it in Python.
+        key: The reader's argument that answers it, which is also its key in a config.
+        answers: The values that it may take, by their words. Any text will do if there are none.
+    """
+
+    def __init__(
+        self, message: str, key: str = "", answers: dict[str, object] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.key, self.answers = key, answers or {}
+
+
 class StaleNewsError(InputError):
     """News that is too old or too damaged to give the signal asked for."""
 

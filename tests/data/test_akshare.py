@@ -18,8 +18,8 @@ from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
-from wordfactor.data.coverage import download_gaps, read_coverage
 from wordfactor.data.fetch import FetchError, akshare_client, waiting
+from wordfactor.data.news.coverage import download_gaps, read_coverage
 from wordfactor.market.clock import Clock
 
 pytestmark = pytest.mark.skipif(not find_spec("akshare"), reason="akshare is not installed")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from wordfactor.data.bars import load_bars
+from wordfactor.data.prices.bars import load_bars
 from wordfactor.errors import InputError
 from wordfactor.market import Clock
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordfactor as wf
-from wordfactor.data.prices import read_price_rows
+from wordfactor.data.prices.reader import read_price_rows
 
 DAYS = pd.to_datetime(["2024-03-04", "2024-03-05"]).rename("Date")
 WIDE = pd.DataFrame({"AAPL": [10.0, 11.0], "LOW": [np.nan, 20.0]}, DAYS)

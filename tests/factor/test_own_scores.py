@@ -184,10 +184,10 @@ def test_selecting_by_words_and_conditions(plain, conditions, counts):
         ("tone < 0", "tone.*The columns are date, time"),
         ("hits >", "cannot be used"),
         ("hits", "is no condition"),
-        ("hits >= avg(hits)", "looks at other mentions"),
-        ("lead(hits) over (order by time) > 0", "looks at other mentions"),
+        ("hits >= avg(hits)", "may look at other mentions"),
+        ("lead(hits) over (order by time) > 0", "may look at other mentions"),
         ("hits in (select hits from self)", "where="),
-        ("true) as met from self union select (true", "cannot be used"),
+        ("true) as met from self union select (true", "cannot use select"),
     ],
 )
 def test_a_bad_condition_is_refused(plain, where, message):

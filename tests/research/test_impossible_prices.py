@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wordfactor as wf
-from wordfactor.data.bars import load_bars
+from wordfactor.data.prices.bars import load_bars
 from wordfactor.market import Clock, StockList
 from wordfactor.trading import NewsFeed
 

@@ -83,7 +83,9 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
     if len(articles):
         click.echo(_("Keywords: {terms}").format(terms=listed(factor.keywords(code, day))))
         click.echo("\n" + _("Articles, in {zone} time").format(zone=worded(factor.clock.zone)))
-        show(_short_times(articles)[[*articles.columns.drop("headline"), "headline"]])
+        # The ids are for programs, which take CSV or JSON.
+        columns = [*articles.columns.drop(["headline", "article_id"]), "headline"]
+        show(_short_times(articles)[columns])
     given = click.get_current_context().params
     if rejected or (given["news"] and not given["tags"]):
         hits = _hits(code, factor.news_day(day), rejected)

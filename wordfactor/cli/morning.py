@@ -40,7 +40,7 @@ def orders(factor: Factor, form: str, **options: Any) -> None:
 
     The exit status is 3 if the news is stale or damaged.
     """
-    from wordfactor.data.simulate.marker import SIMULATED, is_marked
+    from wordfactor.data.marker import SIMULATED, is_marked
     from wordfactor.trading.orders import FLAGS, orders
 
     table = orders(factor, **options)

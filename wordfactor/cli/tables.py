@@ -57,7 +57,7 @@ def read_tables(params: dict[str, Any]) -> None:
 
 def _read(reader: str, paths: Any, dayfirst: bool | None, **options: Any) -> Any:
     from wordfactor import data
-    from wordfactor.data.holdings import read_holdings
+    from wordfactor.data.lists.holdings import read_holdings
 
     read: Any = read_holdings if reader == "read_holdings" else getattr(data, reader)
     if reader == "read_members":

@@ -58,7 +58,7 @@ def _refuse(options: dict[str, Any], names: tuple[str, ...], reason: str) -> Non
 
 def _report(table: pd.DataFrame, form: str) -> None:
     """Print the table, and on stderr the day that it describes."""
-    from wordfactor.data.simulate.marker import SIMULATED, is_marked
+    from wordfactor.data.marker import SIMULATED, is_marked
 
     notes = [table.attrs["date"]] if "date" in table.attrs else []
     if is_marked(table):
@@ -119,7 +119,7 @@ def similar(
     import pandas as pd
 
     from wordfactor import topics
-    from wordfactor.data.simulate.marker import is_marked, mark
+    from wordfactor.data.marker import is_marked, mark
     from wordfactor.topics.inputs import list_articles
 
     options = _given(options)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table, read_prices, read_stocks
-from wordfactor.data.bars import load_bars
 from wordfactor.data.dated import usual_step
+from wordfactor.data.prices.bars import load_bars
 from wordfactor.errors import InputError
 from wordfactor.factor.factor import Factor
 from wordfactor.market import Clock, StockList, calendar_for, normalize_code, parse_day

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.bars import load_bars
+from wordfactor.data.prices.bars import load_bars
 from wordfactor.errors import InputError
 from wordfactor.factor.headlines import HeadlineHits, HeadlineSearch
 from wordfactor.factor.learning_report import Fits

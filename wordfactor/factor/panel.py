@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.simulate.marker import any_simulated
+from wordfactor.data.marker import any_simulated
 from wordfactor.factor.news import News
 from wordfactor.factor.settings import Settings
 from wordfactor.market import Clock, StockList

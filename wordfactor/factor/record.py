@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.news_services import OWN_FIELDS
+from wordfactor.data.io.news_headers import OWN_FIELDS
 from wordfactor.engine.days import NewsDays
 from wordfactor.engine.duplicates import STORY_LIFE, find_reprints, headline_keys, stable_hash
 from wordfactor.errors import InputError
@@ -301,7 +301,9 @@ def _next_search(
 def _as_of(search: Search, end: pd.Timestamp) -> tuple[set[tuple[Any, ...]], set[str]]:
     """The names and the aliases as far as they bear on the articles up to the day `end`."""
     table = search.stock_list.table
-    table = table[~(table["start"] > end)].drop(columns=["industry", "dated"], errors="ignore")
+    table = table[~(table["start"] > end)].filter(
+        ["asset", "name", "fullname", "dated", "start", "end"]
+    )
     table = table.assign(end=table["end"].mask(table["end"] >= end))
     if not search.finds_names:
         table = table[["asset"]]

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.data.holdings import Holdings, read_holdings
+from wordfactor.data.lists.holdings import Holdings, read_holdings
 from wordfactor.errors import InputError, StaleNewsError
 from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.factor.formulas import SPIKE

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.data.simulate.marker import mark
+from wordfactor.data.marker import mark
 from wordfactor.factor import Alignment, FactorLike, as_factor
 from wordfactor.factor.attributes import NO_GROUP
 from wordfactor.research.sample import Sample

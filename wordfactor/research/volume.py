@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wordfactor.data.bars import Bars
+from wordfactor.data.prices.bars import Bars
 from wordfactor.engine.baseline import trailing_sum
 from wordfactor.stats.grids import by_blocks, by_strips
 from wordfactor.stats.ranks import Ranked

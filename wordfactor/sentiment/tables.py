@@ -8,11 +8,11 @@ import polars as pl
 
 from wordfactor.data import Table, read_table
 from wordfactor.data.io.headers import Columns, Fields, missing
+from wordfactor.data.io.news_headers import NEWS
 from wordfactor.data.io.parse_values import as_text
 from wordfactor.data.io.sheets import Column
 from wordfactor.data.io.sources import describe
 from wordfactor.data.io.times import TimeParser
-from wordfactor.data.news_services import NEWS
 from wordfactor.engine.text import whole_text
 from wordfactor.errors import ColumnError, InputError
 from wordfactor.sentiment.labels import label_names, polarity

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.simulate.marker import mark
+from wordfactor.data.marker import mark
 from wordfactor.engine.terms.tokens import TokenizerChoice
 from wordfactor.engine.text import HAN, HAN_RANGE
 from wordfactor.errors import InputError

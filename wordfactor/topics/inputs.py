@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table, read_articles, read_lines, read_stocks, read_table
-from wordfactor.data.simulate.marker import any_simulated, mark
+from wordfactor.data.marker import any_simulated, mark
 from wordfactor.engine.names.spellings import spellings
 from wordfactor.engine.terms.segmenter import Entries
 from wordfactor.engine.terms.tokens import Tokenizer, TokenizerChoice

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.simulate.marker import mark
+from wordfactor.data.marker import mark
 from wordfactor.engine.names.spellings import spellings
 from wordfactor.engine.terms.stop_words import StopWords
 from wordfactor.engine.terms.tokens import TokenizerChoice

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.simulate.marker import any_simulated
+from wordfactor.data.marker import any_simulated
 from wordfactor.engine.days import NewsDays
 from wordfactor.engine.duplicates import STORY_LIFE, article_keys, find_reprints, story_marks
 from wordfactor.engine.terms.tokens import Tokenizer, TokenizerChoice

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.data.holdings import Holdings, read_holdings
-from wordfactor.data.simulate.marker import mark
+from wordfactor.data.lists.holdings import Holdings, read_holdings
+from wordfactor.data.marker import mark
 from wordfactor.errors import InputError, check_number
 from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.language import N_, _, listed

@@ -21,7 +21,7 @@ from wordfactor.data.fetch.tushare_client import Tushare
 from wordfactor.data.fetch.waiting import FetchError, beijing_now, log
 from wordfactor.data.io.partitions import read_table
 from wordfactor.data.io.sources import TABLE_NAME, Table
-from wordfactor.data.stocks import read_stocks
+from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.errors import InputError, check_choice, check_number
 from wordfactor.files import PathLike
 from wordfactor.market.clock import parse_day

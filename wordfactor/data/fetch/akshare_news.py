@@ -13,12 +13,12 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.coverage import BEIJING, Span, merged, seconds
 from wordfactor.data.fetch import waiting
 from wordfactor.data.fetch.akshare_client import Akshare
 from wordfactor.data.fetch.folder import Folder, opened
 from wordfactor.data.fetch.spans import by_day, reach
 from wordfactor.data.fetch.waiting import FetchError, PassingFault, counted, log, retry, some
+from wordfactor.data.news.coverage import BEIJING, Span, merged, seconds
 from wordfactor.files import PathLike
 from wordfactor.market.clock import Clock
 from wordfactor.market.codes import normalize_code

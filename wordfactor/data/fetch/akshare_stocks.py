@@ -6,7 +6,7 @@ import polars as pl
 
 from wordfactor.data.fetch.akshare_client import Akshare
 from wordfactor.data.fetch.waiting import FetchError, log, retry
-from wordfactor.data.stocks import read_stocks
+from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.market.codes import normalize_code
 
 _USUAL = {"ts_code": "证券代码", "name": "证券简称", "list_date": "上市日期"}

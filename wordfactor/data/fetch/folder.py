@@ -11,8 +11,8 @@ import filelock
 import polars as pl
 import pyarrow.parquet as pq
 
-from wordfactor.data.coverage import NOTE_KEY, read_note
 from wordfactor.data.fetch.waiting import log
+from wordfactor.data.news.coverage import NOTE_KEY, read_note
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike, replacing
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from wordfactor.data.coverage import Span, seconds
+from wordfactor.data.news.coverage import Span, seconds
 
 _DAY = 86_400
 _LONGEST = 366 * _DAY

@@ -11,7 +11,7 @@ from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.listings import A_SHARES_SETTLED, Listings, check_calendar
 from wordfactor.data.fetch.tushare_client import Codes, Endpoint, Tushare, union
 from wordfactor.data.fetch.waiting import FetchError, beijing_now, counted, log, some
-from wordfactor.data.stocks import read_stocks
+from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.market.clock import Clock
 
 _KEY = ["ts_code", "trade_date"]

@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.coverage import seconds
 from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.tushare_client import Endpoint, Tushare, union
 from wordfactor.data.fetch.waiting import FetchError, beijing_now, counted, log
+from wordfactor.data.news.coverage import seconds
 
 _NEWS = Endpoint("news", cap=1500, key="datetime content", texts="title channels")
 _MAJOR_NEWS = Endpoint("major_news", cap=400, key="pub_time title", texts="content src")

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.coverage import BY_ASSET, Span, merged, seconds, seen_unrecorded
 from wordfactor.data.fetch import waiting
 from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.listings import A_SHARES_SETTLED, Listings
 from wordfactor.data.fetch.spans import by_day, reach
 from wordfactor.data.fetch.waiting import FetchError, PassingFault, RateLimit, counted, log, some
 from wordfactor.data.fetch.yahoo_client import NoBars, NotOnYahoo, ask
+from wordfactor.data.news.coverage import BY_ASSET, Span, merged, seconds, seen_unrecorded
 from wordfactor.market.codes import is_a_share
 
 _BARS = {"Open": "open", "High": "high", "Low": "low", "Close": "close", "Adj Close": "adj_close",

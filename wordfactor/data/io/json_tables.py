@@ -17,10 +17,10 @@ from wordfactor.data.io import limits
 from wordfactor.data.io.blocks import count, read_blocks
 from wordfactor.data.io.frames import flat_sheet, read_frame
 from wordfactor.data.io.headers import key
+from wordfactor.data.io.news_headers import NEWS
 from wordfactor.data.io.parse_values import is_code
 from wordfactor.data.io.sheets import Sheet, Wanted
 from wordfactor.data.io.text import open_text
-from wordfactor.data.news_services import NEWS
 from wordfactor.errors import InputError
 
 # Where pandas, tushare and other services keep a table's header and its rows.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.price_validation import NUMBERS
-from wordfactor.data.simulate import marker, simulated_news
+from wordfactor.data import marker
+from wordfactor.data.prices.validation import NUMBERS
+from wordfactor.data.simulate import simulated_news
 from wordfactor.errors import InputError, check_count
 from wordfactor.market.clock import MARGIN, Clock
 from wordfactor.market.rules import price_limits

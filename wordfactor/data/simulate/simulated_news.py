@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.simulate.marker import SIMULATED
+from wordfactor.data.marker import SIMULATED
 
 # Rare characters, so that no pair of them is an everyday word or a real company.
 _FIRSTS = (

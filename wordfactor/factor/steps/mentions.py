@@ -13,7 +13,7 @@ import polars as pl
 from wordfactor.data import Table, read_table
 from wordfactor.data.io.parse_values import as_text, parse_codes, stripped
 from wordfactor.data.io.sheets import Column
-from wordfactor.data.news import own_values
+from wordfactor.data.news.reader import own_values
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.factor.news import HIDDEN, SHOWN, News, article_ids
 from wordfactor.factor.search import with_count
@@ -25,8 +25,14 @@ _TONES = {"positive": pl.col("tone") > 0, "negative": pl.col("tone") < 0}
 _NAMES_SHOWN = 20
 _KEYS = ["article_id", "asset"]
 _SETTABLE = ("tone", "event", "weight")
-# Quoted text, or else a list of constants after IN, which polars can parse only beside a table.
-_QUOTED_OR_LIST = r"""(?i)('[^']*'|"[^"]*")|\bin\s*\((?:'[^']*'|[-+\d.,\s])*\)"""
+# Quoted text and comments; or else a word that opens a subquery, or that stands before a bracket.
+_SQL_CALL = r"""'[^']*'|"[^"]*"|--.*|(?s:/\*.*?\*/)|\b(select\b|over\b|\w+(?=\s*\())"""
+# Any other function may take in further rows, as avg and lead do, and so look ahead.
+_OF_ONE_ROW = (
+    "and or not in between like when then else abs round floor ceil ln log sqrt pow least greatest "
+    "coalesce nullif cast lower upper length trim left right substr strpos starts_with ends_with "
+    "regexp_like date extract date_part"
+).split()
 
 
 @dataclass(frozen=True)
@@ -103,20 +109,17 @@ def _test(name: str, value: Any, news: News) -> pl.Expr | pl.Series:
 def _where(condition: Any, mentions: pl.DataFrame) -> pl.Series:
     """Which mentions meet a condition in SQL."""
     advice = f"The columns are {', '.join(mentions.columns)}; text goes in 'single quotes'."
-    sql = f"({condition}\n)"
+    for word in re.findall(_SQL_CALL, str(condition).lower()):
+        if word and word not in _OF_ONE_ROW:
+            raise InputError(
+                f"where={condition!r} cannot use {word}, which may look at other mentions, and so "
+                'at later ones. Give a condition on one mention alone, such as "tone < -0.5".'
+            )
     try:
-        # Parsed alone first, so that it can be nothing but an expression on one row.
-        alone = pl.sql_expr(re.sub(_QUOTED_OR_LIST, lambda found: found[1] or "is null", sql))
-        is_of_one_row = alone.meta.is_row_separable() and not re.search(r"(?i)\(\s*select\b", sql)
-        met = mentions.sql(f"select {sql} as met from self")["met"] if is_of_one_row else None
+        met = mentions.sql(f"select ({condition}\n) as met from self").to_series()
     except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0].split("; valid columns")[0]
         raise InputError(f"where={condition!r} cannot be used: {cause}. {advice}") from None
-    if met is None:
-        raise InputError(
-            f"where={condition!r} looks at other mentions, and so at later ones. "
-            'Give a condition on one mention alone, such as "tone < -0.5".'
-        )
     if met.dtype != pl.Boolean or not isinstance(condition, str):
         raise InputError(f'where={condition!r} is no condition, such as "tone < -0.5". {advice}')
     return met

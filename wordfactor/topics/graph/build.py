@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.data.simulate.marker import is_marked
+from wordfactor.data.marker import is_marked
 from wordfactor.engine.terms.stop_words import StopWords
 from wordfactor.engine.terms.tokens import TokenizerChoice
 from wordfactor.errors import InputError, check_count, import_extra

@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.simulate.marker import is_marked
+from wordfactor.data.marker import is_marked
 from wordfactor.language import N_, _, day_text, listed
 from wordfactor.page import COLORS, Markup, Page
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
-from wordfactor.data.exits import adjusted_closes
+from wordfactor.data.prices.exits import adjusted_closes
 from wordfactor.errors import InputError, check_choice
 from wordfactor.factor import Alignment, FactorLike, as_factor
 from wordfactor.market.rules import STOCK_BOARDS, terms_of

@@ -8,14 +8,14 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
-from wordfactor.data.asset_columns import columns_that, parse_assets
-from wordfactor.data.asset_tables import find_columns, parse_days, read_rows
 from wordfactor.data.io import headers
+from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.date_tests import are_dates
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
+from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
 from wordfactor.errors import ColumnError
 
 _OPTION = "--member-columns"

@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data import asset_columns, price_layouts, vendors
-from wordfactor.data.adjustment_signs import Arrays
-from wordfactor.data.file_codes import FileCodes
-from wordfactor.data.io import headers
+from wordfactor.data import marker, vendors
+from wordfactor.data.io import asset_columns, headers
 from wordfactor.data.io.headers import Columns, Fields
 from wordfactor.data.io.parse_values import as_text, parse_numbers
 from wordfactor.data.io.partitions import read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import Table, describe
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
-from wordfactor.data.price_frames import typed_rows
-from wordfactor.data.price_numbers import CLUES, NUMBER_FIELDS, PriceRows, completed, our_numbers
-from wordfactor.data.price_validation import COLUMNS, valid_bars
-from wordfactor.data.simulate import marker
+from wordfactor.data.prices import layouts
+from wordfactor.data.prices.adjustment_signs import Arrays
+from wordfactor.data.prices.file_codes import FileCodes
+from wordfactor.data.prices.frames import typed_rows
+from wordfactor.data.prices.numbers import CLUES, NUMBER_FIELDS, PriceRows, completed, our_numbers
+from wordfactor.data.prices.validation import COLUMNS, valid_bars
 from wordfactor.data.vendors import Vendor
 from wordfactor.errors import InputError
 from wordfactor.market.clock import Clock
@@ -170,7 +170,7 @@ class _PriceParser:
         return _Parsed([self._parse(given, vendor) for given in self._columns(sheet)], {})
 
     def _columns(self, sheet: Sheet) -> Iterator[dict[str, Column]]:
-        return price_layouts.long_columns(sheet, self.fields, self.file_codes)
+        return layouts.long_columns(sheet, self.fields, self.file_codes)
 
     def _parse(self, given: dict[str, Column], vendor: Vendor) -> PriceRows:
         numbers = _numbers(given, vendor)

@@ -8,18 +8,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from wordfactor.data.asset_columns import (
+from wordfactor.data.io import headers
+from wordfactor.data.io.asset_columns import (
     are_codes,
     columns_that,
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.file_codes import FileCodes
-from wordfactor.data.io import headers
 from wordfactor.data.io.date_tests import are_dates, is_date, looks_like_time
 from wordfactor.data.io.headers import Fields, key
 from wordfactor.data.io.parse_values import is_code
 from wordfactor.data.io.sheets import Column, Sheet
+from wordfactor.data.prices.file_codes import FileCodes
 from wordfactor.errors import ColumnError, InputError
 
 _CLOSES = {"close", "adj_close"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordfactor.data.bars import Bars
+from wordfactor.data.prices.bars import Bars
 from wordfactor.stats.grids import by_blocks, forward_fill
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.adjustment_signs import Arrays
-from wordfactor.data.price_validation import COLUMNS, Refuse, valid_numbers
-from wordfactor.data.raw_prices import PRICES
+from wordfactor.data.prices.adjustment_signs import Arrays
+from wordfactor.data.prices.raw import PRICES
+from wordfactor.data.prices.validation import COLUMNS, Refuse, valid_numbers
 from wordfactor.data.vendors import Vendor
 from wordfactor.market.codes import is_a_share
 

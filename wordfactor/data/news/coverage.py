@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordfactor.data.io.sources import Table, expand
-from wordfactor.data.news import news_parts
+from wordfactor.data.news.reader import news_parts
 from wordfactor.market.clock import Clock
 
 NOTE_KEY = b"wordfactor"

@@ -10,13 +10,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.data import asset_columns, price_layouts
+from wordfactor.data import marker
+from wordfactor.data.io import asset_columns
 from wordfactor.data.io.frames import frame_columns
 from wordfactor.data.io.headers import Fields, key
 from wordfactor.data.io.sheets import Column
 from wordfactor.data.io.sources import describe
-from wordfactor.data.price_numbers import NUMBER_FIELDS, PriceRows, completed, our_numbers
-from wordfactor.data.simulate import marker
+from wordfactor.data.prices import layouts
+from wordfactor.data.prices.numbers import NUMBER_FIELDS, PriceRows, completed, our_numbers
 from wordfactor.market.codes import normalize_code
 
 # A code with anything else in it goes to `parse_codes`, which may mend or refuse it.
@@ -72,7 +73,7 @@ def _is_typed(given: Mapping[str, pd.Series | pd.Index], names: list[str]) -> bo
         and kinds["date"] == "M"
         and given["asset"].dtype.kind in "OU"
         and all(kinds[name] in ("f", "i", "u") for name in NUMBER_FIELDS if name in given)
-        and not any(key(name) in price_layouts.CLOCKS for name in names)
+        and not any(key(name) in layouts.CLOCKS for name in names)
     )
 
 

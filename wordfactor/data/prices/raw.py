@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from wordfactor.data import adjustment_signs as signs
-from wordfactor.data.adjustment_signs import BACKWARD, CERTAIN, RAW, Arrays, Steps
+from wordfactor.data.prices import adjustment_signs as signs
+from wordfactor.data.prices.adjustment_signs import BACKWARD, CERTAIN, RAW, Arrays, Steps
 from wordfactor.errors import ColumnError
 from wordfactor.market.rules import is_mainland_stock
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from wordfactor.data.adjustment import complete_factors, spread_factors
-from wordfactor.data.adjustment_signs import Arrays
-from wordfactor.data.raw_prices import PRICES, as_traded
+from wordfactor.data.prices.adjustment import complete_factors, spread_factors
+from wordfactor.data.prices.adjustment_signs import Arrays
+from wordfactor.data.prices.raw import PRICES, as_traded
 from wordfactor.errors import ColumnError, InputError
 from wordfactor.threads import in_threads
 

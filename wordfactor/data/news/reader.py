@@ -10,14 +10,14 @@ import polars as pl
 from wordfactor.data.io import frames
 from wordfactor.data.io.headers import Columns, Fields
 from wordfactor.data.io.markup import strip_html
+from wordfactor.data.io.news_headers import NEWS, OWN_FIELDS, SERVICES
 from wordfactor.data.io.parse_values import as_text, parse_numbers, stripped
 from wordfactor.data.io.partitions import Partition, cut, read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.io.zones import in_one_zone, zone_of
-from wordfactor.data.news_columns import NewsWanted, find_columns, source_names, stamps, texts
-from wordfactor.data.news_services import NEWS, OWN_FIELDS, SERVICES
+from wordfactor.data.news.columns import NewsWanted, find_columns, source_names, stamps, texts
 from wordfactor.errors import InputError
 from wordfactor.market.clock import Clock, to_utc
 from wordfactor.threads import refuse_fork

@@ -10,10 +10,10 @@ import polars as pl
 from wordfactor.data.io import headers
 from wordfactor.data.io.date_tests import SAMPLE_ROWS, first_times, looks_like_time
 from wordfactor.data.io.headers import Fields, key
+from wordfactor.data.io.news_headers import NEWS
 from wordfactor.data.io.parse_values import as_text, stripped
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.zones import split_header
-from wordfactor.data.news_services import NEWS
 from wordfactor.errors import InputError
 
 _TIMES, _DATES, _TITLES, _TEXTS = (NEWS[name].split() for name in ("time", "date", "title", "text"))

@@ -7,15 +7,15 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
-from wordfactor.data.asset_columns import columns_that, parse_assets
-from wordfactor.data.asset_tables import find_columns, parse_days, read_rows
 from wordfactor.data.io import headers
+from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields
 from wordfactor.data.io.markup import strip_html
 from wordfactor.data.io.parse_values import as_text, is_code
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
-from wordfactor.data.name_history import merge_names
+from wordfactor.data.lists.name_history import merge_names
+from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
 
 _NAME_HINT = re.compile(r"name|nme?$|名|简称", re.IGNORECASE)
 _ENOUGH_TO_TELL_NAMES = 30

@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.asset_tables import parse_days
 from wordfactor.data.io import headers
 from wordfactor.data.io.formats import format_of
 from wordfactor.data.io.headers import Columns, Fields, key
@@ -22,6 +21,7 @@ from wordfactor.data.io.sheets import Column, Sheet, Wanted, numbered
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.text import read_lines
 from wordfactor.data.io.times import check_dayfirst
+from wordfactor.data.lists.rows import parse_days
 from wordfactor.errors import InputError
 from wordfactor.market.codes import A_SHARE_SUFFIXES
 from wordfactor.threads import refuse_fork

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.adjustment import ENOUGH_TO_SHOW_A_LOST_DAY
 from wordfactor.data.dated import usual_step
-from wordfactor.data.impossible_moves import Moves, find_moves
 from wordfactor.data.io.sources import Table
-from wordfactor.data.prices import PriceRows, read_price_rows
+from wordfactor.data.prices.adjustment import ENOUGH_TO_SHOW_A_LOST_DAY
+from wordfactor.data.prices.impossible_moves import Moves, find_moves
+from wordfactor.data.prices.reader import PriceRows, read_price_rows
 from wordfactor.errors import InputError
 from wordfactor.market.clock import MARGIN, Clock
 from wordfactor.market.rules import (

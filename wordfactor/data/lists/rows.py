@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.asset_columns import (
+from wordfactor.data.io import headers
+from wordfactor.data.io.asset_columns import (
     CODE_MAP_KEYS,
     are_codes,
     columns_that,
@@ -18,7 +19,6 @@ from wordfactor.data.asset_columns import (
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.io import headers
 from wordfactor.data.io.date_tests import are_dates, is_date
 from wordfactor.data.io.headers import Fields, key
 from wordfactor.data.io.parse_values import as_text, is_code

@@ -1,0 +1,1 @@
+"""Tables of assets: stock lists, index members and holdings."""

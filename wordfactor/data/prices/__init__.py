@@ -1,0 +1,1 @@
+"""Prices: reading and adjusting them, and laying them out as bars."""
