@@ -1,5 +1,11 @@
 """Users' own tones, events, weights and ids, in the feed or brought back afterwards."""
 
+import json
+import re
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from threading import Thread
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -198,3 +204,30 @@ def test_a_bad_condition_is_refused(plain, where, message):
 def test_mentions_and_hits_have_the_same_times(texts, stocks):
     times = [find(texts, stocks)["time"][0] for find in (wf.find_mentions, wf.find_hits)]
     assert times == [pd.Timestamp("2026-06-01 08:00", tz="Asia/Shanghai")] * 2
+
+
+def test_the_recipe_for_an_endpoint_runs(plain, texts, tmp_path, monkeypatch):
+    asked = []
+
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self):
+            text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][1]
+            asked.append(text["content"])
+            message = {"content": "-0.9" if "立案" in text["content"] else "0.25\n"}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+
+    page = Path(__file__).parents[2] / "docs" / "own-scores.md"
+    recipe = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)[-1]
+    with HTTPServer(("127.0.0.1", 0), Model) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "key")
+        monkeypatch.setenv("OPENAI_MODEL", "model")
+        exec(recipe, names := {"factor": plain, "news": texts})
+        server.shutdown()
+    assert names["scored"].mentions["tone"].tolist() == [0.25, 0.25, -0.9, 0.25, 0.25, 0.25]
+    assert not any("云岭" in text or "澜川" in text for text in asked)
