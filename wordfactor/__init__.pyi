@@ -22,6 +22,7 @@ from .research import tear_sheet as tear_sheet
 from .research import to_alphalens as to_alphalens
 from .sentiment import SentimentClassifier as SentimentClassifier
 from .sentiment import tone as tone
+from .themes import find_themes as find_themes
 from .topics import Tfidf as Tfidf
 from .topics import asset_keywords as asset_keywords
 from .topics import keywords as keywords

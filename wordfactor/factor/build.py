@@ -91,7 +91,8 @@ def news_factor(
     search = Search.plan(stocks, aliases, ignore, reading, timing, count=count, signed=bool(signed))
     clock = search.clock
     settings = Settings(window, method, count, cutoff, clock.calendar, clock.tz, bool(signed))
-    record = Record.of(news, search.with_scorer(scorer), executor, progress)
+    search = search.with_scorer(scorer)
+    record = Record.of(news, search, search.run(news, executor, progress))
     return Factor(Panel.of_news(News.of(record, settings)))
 
 

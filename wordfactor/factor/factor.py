@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,15 +12,17 @@ import polars as pl
 
 from wordfactor.data import Table, read_members, read_prices
 from wordfactor.engine.names.spellings import spellings
-from wordfactor.errors import InputError, check_number
+from wordfactor.errors import InputError, check_choice, check_number
 from wordfactor.factor.aliases import Aliases, Phrases
 from wordfactor.factor.attributes import wide_table
 from wordfactor.factor.headlines import best_mentions
 from wordfactor.factor.learning_report import Learning
+from wordfactor.factor.links import Peers, ThemeRecord, row_as_of
 from wordfactor.factor.news import News
 from wordfactor.factor.panel import Panel
 from wordfactor.factor.settings import worded
 from wordfactor.factor.steps.mentions import Correct, LearnTone, Names, Select, Taken
+from wordfactor.factor.steps.spread import Spread
 from wordfactor.factor.steps.values import Apply, Between, Negate, Neutralize, Smooth, Within
 from wordfactor.factor.storage import read_factor, write_factor
 from wordfactor.feed import list_faults
@@ -341,6 +344,34 @@ class Factor:
         }
         return Factor(Neutralize(tables, industry).take(self.panel))
 
+    def spread(self, over: Any = "peers") -> "Factor":
+        """Give each asset the weighted mean of its neighbours' values, without its own.
+
+        Args:
+            over: Who they are at each day's cutoff: "peers" (see `peers`); a news factor, for its
+                peers; "industry", or labels as `neutralize` takes; or what `find_themes` gives,
+                for the other members of each asset's themes.
+
+        Returns:
+            A new factor. An asset has no value while none of its neighbours has one.
+
+        Example:
+            >>> import wordfactor as wf
+            >>> table = pd.DataFrame({"AAPL": 5.0, "IBM": 1.0, "MSFT": 3.0}, ["2026-06-01"])
+            >>> industries = dict.fromkeys(table, "computers")
+            >>> wf.as_factor(table).spread(over=industries).to_series().tolist()
+            [2.0, 4.0, 3.0]
+        """
+        if isinstance(over, Factor):
+            return Factor(Spread("peers").take(self.panel, Panel.of_news(over._news("give peers"))))
+        if isinstance(getattr(over, "record", None), ThemeRecord):
+            over = over.record
+        elif isinstance(over, str) and not Path(over).expanduser().is_file():
+            check_choice("over, if not a factor, themes or labels,", over, ("peers", "industry"))
+        else:
+            over = wide_table(over, "over").copy()
+        return Factor(Spread(over).take(self.panel))
+
     def __neg__(self) -> "Factor":
         """Turn the factor round, so that its lowest values rank highest."""
         return Factor(Negate().take(self.panel))
@@ -632,6 +663,34 @@ class Factor:
             raise InputError("The news has none of the factor's articles. Give its own news.")
         return own.readable(found).select("article_id", "asset", "time", "text").to_pandas()
 
+    def peers(self, as_of: Any = None) -> pd.DataFrame:
+        """Who shared the news: the assets that articles of the last 120 trading days name together.
+
+        Args:
+            as_of: A date, which stands for that day's cutoff, or a moment. By default, the end of
+                the news.
+
+        Returns:
+            The `asset`, `peer` and `weight` of each pair, with an asset's closest peer first. The
+            weight is the peer's share of all the asset's shared articles. An article that names
+            over ten assets is a list, and does not count.
+
+        Example:
+            >>> import wordfactor as wf
+            >>> times = ["2026-06-01 08:00", "2026-06-02 08:00"]
+            >>> news = pd.DataFrame({"time": times, "text": "贵州茅台提价，五粮液跟进"})
+            >>> factor = wf.news_factor(news, {"600519": "贵州茅台", "000858": "五粮液"}, window=1)
+            >>> factor.peers("2026-06-02").values.tolist()
+            [['000858.SZ', '600519.SH', 1.0], ['600519.SH', '000858.SZ', 1.0]]
+        """
+        refuse_fork()
+        news = self._news("have peers")
+        asset, peer, articles = Peers(news).on(row_as_of(news, as_of))
+        pairs = pd.DataFrame({"asset": news.assets[asset], "peer": news.assets[peer]})
+        pairs = pairs.assign(weight=articles).groupby(["asset", "peer"], as_index=False).sum()
+        pairs["weight"] /= pairs.groupby("asset")["weight"].transform("sum")
+        return pairs.sort_values(["asset", "weight"], ascending=[True, False], ignore_index=True)
+
     @property
     def learning(self) -> Learning | None:
         """After `learn_tone`, the terms that it learnt and its score on unseen news."""
@@ -710,7 +769,8 @@ class Factor:
 
         Real news comes before a price report or a passing mention. Next comes an article that
         names the asset in its title, then the one with fewest assets, and with most hits.
-        After `smooth`, it is taken from the day whose news adds most to the value.
+        After `smooth`, it is taken from the day whose news adds most to the value, and after
+        `spread` from the neighbour or the theme that does.
 
         Args:
             dates: Trading days.
@@ -738,7 +798,9 @@ class Factor:
         Returns:
             The day's rows of `mentions`, in order of time. Their `count` adds up to the day's.
             After `smooth`, those of the earlier days that still move the value come first. Each
-            then has its `date`, and that day's `weight` against 1 for the day itself.
+            then has its `date`, and that day's `weight` against 1 for the day itself. After
+            `spread` they are the neighbours', each with its `asset` and `weight`, and in a factor
+            of themes they are the themes', each with its `theme` and `weight`.
 
         Example:
             >>> import wordfactor as wf
@@ -748,13 +810,18 @@ class Factor:
             >>> len(factor.explain(asset, date)) == int(factor.counts.loc[date, asset])
             True
         """
-        news = self._news("be explained")
+        own, trails = self._news("be explained"), self.panel.trails
+        news = self.panel.explaining_news
         refuse_fork()
         weights = self.panel.behind(self._row(date), self._column(asset))
         by_cell = {row * len(news.assets) + column: w for (row, column), w in weights.items()}
         rows = np.flatnonzero(np.isin(news.cells, list(by_cell)))
-        articles = news.readable(news.described[rows]).drop("asset")
-        if self.panel.has_trail:
+        articles = news.readable(news.described[rows])
+        if news is not own:
+            articles = articles.rename({"asset": "theme"})
+        elif not any(trail.crosses_assets for trail in trails):
+            articles = articles.drop("asset")
+        if trails:
             weight = pl.Series([by_cell[cell] for cell in news.cells[rows]], dtype=pl.Float64)
             articles = articles.with_columns(weight=weight)
         else:

@@ -57,6 +57,7 @@ class News:
             each is scored, or NaN.
         feed: The record's, as far as it bears on these mentions.
         fits: Only if the tone is learnt.
+        is_of_themes: Whether themes stand where the assets would.
     """
 
     record: Record
@@ -65,6 +66,7 @@ class News:
     mentions: pl.DataFrame
     feed: Feed
     fits: Fits | None = None
+    is_of_themes: bool = False
     # A tear sheet tries nine settings, which share the grids that do not depend on them.
     grids: dict[Any, Any] = field(default_factory=dict, init=False, metadata={"saved": False})
 
@@ -184,7 +186,10 @@ class News:
                 is_plain = self.settings.count == "articles" and "weight" not in self.mentions
                 own = None if is_plain else self._total(None)
                 uncovered = covered(self.feed.uncovered, self.days, self.assets)
-                baseline = expected_counts(self.feed, self.mentions, counts, own, uncovered, window)
+                # Later news finds more themes, so no theme's baseline may rest on the others.
+                baseline = expected_counts(
+                    self.feed, self.mentions, counts, own, uncovered, window, not self.is_of_themes
+                )
             self.grids[self._baseline_name] = baseline
         return self.grids[self._baseline_name]
 

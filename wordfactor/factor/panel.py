@@ -7,7 +7,7 @@ is needed to save it, or to make it again from more news.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,12 @@ class Step(Protocol):
 
 class Trail(Protocol):
     """Which cells of its input stand behind a value, where that is not just the same cell."""
+
+    crosses_assets: ClassVar[bool]
+
+    @property
+    def source(self) -> "Panel | None":
+        """The panel of themes whose cells stand in for the input's, if one does."""
 
     def leading(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         """For each cell, the one whose news adds most to it."""
@@ -212,18 +218,23 @@ class Panel:
             known = (rows >= 0) & (columns >= 0)
             leading = self.trail.leading(rows, columns)
             rows, columns = (np.where(known, places, -1) for places in leading)
+            if self.trail.source is not None:
+                yield from self.trail.source.leading(rows, columns)
+                return
         for given in self.inputs:
             if given.panel.origins:
                 yield from given.panel.leading(*self._in(given, rows, columns))
 
     def behind(self, row: int, column: int) -> dict[tuple[int, int], float]:
-        """The weight of each cell of the first origin whose news moves one value."""
+        """The weight of each cell of `explaining_news` that moves one value."""
         if row < 0 or column < 0:
             return {}
         if isinstance(self.step, News):
             return {(row, column): 1.0}
         given = next(given for given in self.inputs if given.panel.origins)
         own = {(row, column): 1.0} if self.trail is None else self.trail.behind(row, column)
+        if self.trail is not None and self.trail.source is not None:
+            return own
         weights: dict[tuple[int, int], float] = {}
         rows, columns = self._in(given, *np.array(list(own), int).reshape(-1, 2).T)
         for its_row, its_column, weight in zip(rows, columns, own.values(), strict=True):
@@ -232,10 +243,15 @@ class Panel:
         return weights
 
     @property
-    def has_trail(self) -> bool:
-        """Whether a value may rest on other cells of the first origin than its own."""
-        inputs = (given.panel.has_trail for given in self.inputs if given.panel.origins)
-        return self.trail is not None or next(inputs, False)
+    def trails(self) -> list[Trail]:
+        """Those on the way to the first origin. With none, a value rests on its own cell alone."""
+        earlier = next((given.panel.trails for given in self.inputs if given.panel.origins), [])
+        return earlier if self.trail is None else [self.trail, *earlier]
+
+    @property
+    def explaining_news(self) -> News:
+        """The first origin, or the themes' own mentions if the trail leads to those."""
+        return next((trail.source for trail in self.trails if trail.source), self).origins[0].news
 
     def of_news_days(self, grid: np.ndarray, blank: float) -> np.ndarray:
         """A grid of the first origin on this panel's days, with `blank` on those that it lacks."""

@@ -17,7 +17,7 @@ from wordfactor.engine.duplicates import STORY_LIFE, find_reprints, headline_key
 from wordfactor.errors import InputError
 from wordfactor.factor.aliases import Aliases, Phrases, read_aliases, read_ignored
 from wordfactor.factor.headlines import with_events
-from wordfactor.factor.search import Search, read_stock_list, with_count, with_counts
+from wordfactor.factor.search import Found, Search, read_stock_list, with_count, with_counts
 from wordfactor.feed import Deliveries, Feed, judge_feed
 from wordfactor.market import StockList
 
@@ -82,9 +82,8 @@ class Record:
     history: History | None = None
 
     @classmethod
-    def of(cls, news: Table, search: Search, executor: Executor | None, progress: bool) -> Self:
-        """Search the news."""
-        found = search.run(news, executor, progress)
+    def of(cls, news: Table, search: Search, found: Found) -> Self:
+        """The record of what a search has found in the news."""
         if found.articles.is_empty():
             raise InputError("The news holds no articles.")
         articles, repeats = _distinct(found.articles)

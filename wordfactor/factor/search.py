@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -49,6 +49,10 @@ class Found(NamedTuple):
     mentions: pl.DataFrame
     unlisted: set[str]
     samples: dict[str, float]
+
+
+# It is shown each batch, the hits in it and what is kept of it, on any thread.
+Listener = Callable[[pl.DataFrame, pl.DataFrame, Found], None]
 
 
 @dataclass(frozen=True)
@@ -145,9 +149,15 @@ class Search:
         """The batch with `time` as when each article became public."""
         return batch.with_columns(time=self.clock.published(batch["time"]))
 
-    def run(self, news: Table, executor: Executor | None, progress: bool) -> Found:
+    def run(
+        self,
+        news: Table,
+        executor: Executor | None,
+        progress: bool,
+        listener: Listener | None = None,
+    ) -> Found:
         """Search all the news. An article that was delivered twice is found twice."""
-        results, total = self._in_parts(self.parts(news), executor)
+        results, total = self._in_parts(self.parts(news), executor, listener)
         hidden = None if progress else True  # None shows it on a terminal, but not in logs or mail.
         bar = tqdm(
             results, "Reading news", total, unit="part", delay=0.5, leave=False, disable=hidden
@@ -180,23 +190,24 @@ class Search:
         return in_threads(of_batch, (b for part in self.parts(news) for b in part.batches()))
 
     def _in_parts(
-        self, parts: list[NewsPart], executor: Executor | None
+        self, parts: list[NewsPart], executor: Executor | None, listener: Listener | None
     ) -> tuple[Iterable[list[Found]], int | None]:
         """The results in the order of the news, and how many there will be, if that is known."""
+        in_part = partial(self._in_part, listener=listener)
         if executor is not None and not forks(executor):
-            return executor.map(self._in_part, parts), len(parts)
+            return executor.map(in_part, parts), len(parts)
         if self.finds_names:
             _ = self.matcher  # compiled once, before the threads ask for it
         if len(parts) >= pl.thread_pool_size():
-            return in_threads(self._in_part, parts), len(parts)
+            return in_threads(in_part, parts), len(parts)
         # A file that cannot be split, such as a gzip, is read in turn and searched on all cores.
         batches = (batch for part in parts for batch in part.batches())
-        return in_threads(lambda batch: [self._in_batch(batch)], batches), None
+        return in_threads(lambda batch: [self._in_batch(batch, listener)], batches), None
 
-    def _in_part(self, part: NewsPart) -> list[Found]:
-        return [self._in_batch(batch) for batch in part.batches()]
+    def _in_part(self, part: NewsPart, listener: Listener | None) -> list[Found]:
+        return [self._in_batch(batch, listener) for batch in part.batches()]
 
-    def _in_batch(self, batch: pl.DataFrame) -> Found:
+    def _in_batch(self, batch: pl.DataFrame, listener: Listener | None) -> Found:
         batch = self.published(batch)
         articles = batch.select_seq(_keys(batch), "time", pl.col("source").cast(pl.Categorical))
         hits, unlisted = self._tag_hits(batch) if self.is_tagged else (self.matcher.hits(batch), [])
@@ -224,7 +235,10 @@ class Search:
             scorer = self.scorer and _sampling(self.scorer, samples)
             tones = tone_toward(batch, hits, scorer).sort("row", "asset")
             mentions = mentions.with_columns(tone=tones["tone"].cast(pl.Float64))
-        return Found(articles, with_counts(mentions, of_named, self.count), set(unlisted), samples)
+        found = Found(articles, with_counts(mentions, of_named, self.count), set(unlisted), samples)
+        if listener is not None:
+            listener(batch, hits, found)
+        return found
 
     def _tag_hits(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         """A hit with no place in the text for each listed code among the tags; and the others."""

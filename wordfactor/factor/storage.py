@@ -24,6 +24,7 @@ import pyarrow.parquet as pq
 
 from wordfactor.errors import InputError
 from wordfactor.factor.learning_report import Fits
+from wordfactor.factor.links import ThemeRecord
 from wordfactor.factor.news import News
 from wordfactor.factor.old_formats import read_old
 from wordfactor.factor.panel import Panel
@@ -32,6 +33,7 @@ from wordfactor.factor.search import Search
 from wordfactor.factor.settings import Settings
 from wordfactor.factor.steps.combine import Combine
 from wordfactor.factor.steps.mentions import Correct, LearnTone, Select, Taken
+from wordfactor.factor.steps.spread import Spread, ThemeHeat
 from wordfactor.factor.steps.values import Apply, Between, Given, Negate, Neutralize, Smooth, Within
 from wordfactor.feed import Deliveries, Feed
 from wordfactor.files import PathLike, replacing
@@ -45,6 +47,7 @@ _CLASSES = (
     News, Record, History, Search, Settings, Clock, Feed, Deliveries, Fits,
     Select, Correct, LearnTone, Taken,
     Given, Between, Within, Smooth, Neutralize, Negate, Apply, Combine,
+    Spread, ThemeHeat, ThemeRecord,
 )  # fmt: skip
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in _CLASSES}
 _POSITION = "asset_number"

@@ -24,6 +24,7 @@ def expected_counts(
     own: np.ndarray | None,
     uncovered: np.ndarray,
     window: int,
+    pools: bool = True,
 ) -> np.ndarray:
     """The count to expect on each day for each asset, or NaN without a full window.
 
@@ -36,11 +37,12 @@ def expected_counts(
         own: The number of articles behind each count, or None where counts are articles.
         uncovered: The cells that a download by asset never reached.
         window: The number of days in the mean.
+        pools: Whether, in a thinned flow, the other assets' mentions may tell what to expect.
     """
     flow = feed.flow.to_numpy().sum(axis=1)
     baseline = moving_baseline(counts, flow, window, feed.outages, own)
     if (feed.health.to_numpy() < 1).any() or len(feed.uncovered):
-        for day, expected in _Repairs(feed, mentions, uncovered).rows(window):
+        for day, expected in _Repairs(feed, mentions, uncovered, pools).rows(window):
             baseline[day] = np.where(np.isnan(baseline[day]), np.nan, expected)
     return baseline
 
@@ -48,11 +50,13 @@ def expected_counts(
 class _Repairs:
     """Works out afresh the baseline of each day whose sources differ from its window's."""
 
-    def __init__(self, feed: Feed, mentions: pl.DataFrame, uncovered: np.ndarray) -> None:
+    def __init__(
+        self, feed: Feed, mentions: pl.DataFrame, uncovered: np.ndarray, pools: bool
+    ) -> None:
         self._flow, self._health = feed.flow.to_numpy(), feed.health.to_numpy()
         self._starts, self._outages = start_days(self._health), feed.outages
         self._uncovered = uncovered
-        self._is_thin = ((self._health < _THIN) & (self._flow > 0)).any(axis=1)
+        self._is_thin = ((self._health < _THIN) & (self._flow > 0)).any(axis=1) & pools
         day = mentions["day"].to_numpy()
         order = np.argsort(day, kind="stable")
         order = order[~self._outages[day[order]]]

@@ -14,21 +14,24 @@ _BLOCK_CELLS = 1 << 20
 
 
 def trend_scores(counts: np.ndarray, days: NewsWindow, day: int) -> dict[str, np.ndarray]:
-    """The count, baseline, ratio and score on `day` of each term in `counts`, days x terms.
-
-    The score is the signed root of Dunning's (1993) log-likelihood ratio for a Poisson count, so
-    it reads like a z-score: 3 stories against none are worth less than 60 against 10.
-    """
+    """The count, baseline, ratio and score on `day` of each term in `counts`, days x terms."""
     count, baseline = counts[day], _baseline(counts, days, day)
     prior = min(_LEAST_PRIOR + days.flow[day] / _STORIES_PER_PRIOR, _MOST_PRIOR)
-    expected = _USUAL_SWING * baseline + prior
-    deviance = count * np.log(np.maximum(count, 1) / expected) - (count - expected)
     return {
         "count": count.astype(np.int64),
         "baseline": baseline,
         "ratio": (count + 1) / (baseline + 1),
-        "score": np.sign(count - expected) * np.sqrt(2 * np.maximum(deviance, 0)),
+        "score": overshoot(count, _USUAL_SWING * baseline + prior),
     }
+
+
+def overshoot(count: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """The signed root of Dunning's (1993) log-likelihood ratio for a Poisson count.
+
+    It reads like a z-score: 3 stories against none are worth less than 60 against 10.
+    """
+    deviance = count * np.log(np.maximum(count, 1) / expected) - (count - expected)
+    return np.sign(count - expected) * np.sqrt(2 * np.maximum(deviance, 0))
 
 
 def _baseline(counts: np.ndarray, days: NewsWindow, day: int) -> np.ndarray:

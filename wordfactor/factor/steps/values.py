@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -118,6 +118,8 @@ class _FadingNews:
 
     raw: Panel
     halflife: float
+    source: None = None
+    crosses_assets: ClassVar[bool] = False
 
     def leading(self, rows: np.ndarray, columns: np.ndarray) -> Cells:
         return self._leading_rows[rows, columns], columns
@@ -132,6 +134,8 @@ class _FadingNews:
         """How far from the tie each cell with news lay before smoothing."""
         raw = self.raw
         distance = np.nan_to_num(np.abs(raw.values - np.nan_to_num(raw.tie.level)))
+        if any(trail.crosses_assets for trail in raw.trails):
+            return distance
         return np.where(raw.of_news_days(raw.origins[0].news.counts(), 0) > 0, distance, 0)
 
     @cached_property

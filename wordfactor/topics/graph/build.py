@@ -6,11 +6,13 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.data.marker import is_marked
 from wordfactor.engine.terms.stop_words import StopWords
 from wordfactor.engine.terms.tokens import TokenizerChoice
+from wordfactor.engine.text import headlines
 from wordfactor.errors import InputError, check_count, import_extra
 from wordfactor.files import PathLike
 from wordfactor.language import speaking
@@ -18,12 +20,14 @@ from wordfactor.topics.archive import Archive, NewsOptions
 from wordfactor.topics.graph.page import graph_page
 from wordfactor.topics.graph.vectors import term_vectors
 from wordfactor.topics.inputs import Dictionary
+from wordfactor.topics.mentions import as_terms_are_spelt, assets_near, hits_in, with_passages
 from wordfactor.topics.scanner import TermScanner
 from wordfactor.topics.trending_terms import find_trends
-from wordfactor.topics.window import read_day
+from wordfactor.topics.window import NewsWindow, read_day
 
 # More labels than this cannot be read on one page.
 _MOST_NODES = 2000
+_MOST_HEADLINES = 5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,7 +35,8 @@ class TermGraph:
     """What `term_graph` gives. A notebook shows it as its page.
 
     Attributes:
-        nodes: A row for each term: term, trending, x and y (principal components), and cluster.
+        nodes: A row for each term: term, trending, x and y (principal components), cluster, and
+            lists of the day's `headlines` with it and of the `assets` and `names` beside it.
         edges: A row for each link: source (a trending term), target, and similarity, the cosine
             of their vectors.
         trends: The day's table from `trending`.
@@ -117,7 +122,26 @@ def term_graph(
     nodes = pd.DataFrame({"term": pd.Series([*sources, *edges["target"]]).unique()})
     nodes["trending"] = nodes["term"].isin(sources)
     nodes["x"], nodes["y"], nodes["cluster"] = _layout(vectors.loc[nodes["term"]], clusters, seed)
-    return TermGraph(nodes, edges, trends.table)
+    return TermGraph(nodes.join(_news_of(nodes["term"], days)), edges, trends.table)
+
+
+def _news_of(terms: pd.Series, days: NewsWindow) -> pd.DataFrame:
+    """Each term's headlines on the day, those that hold it first, and the assets beside it."""
+    stories = days.load(days.stories().filter(day=days.first_asked))
+    titles, stocks = headlines(stories), days.archive.stocks
+    texts, spelt_titles = as_terms_are_spelt(stories["whole"]), as_terms_are_spelt(titles)
+    hits = None if stocks is None else with_passages(hits_in(days, stories), stories)
+    found = []
+    for term in terms:
+        whole_word = f"(?:^|[^a-z]){pl.escape_regex(term)}(?:[^a-z]|$)"
+        pattern = whole_word if term.isascii() else pl.escape_regex(term)
+        rows = texts.str.contains(pattern).arg_true().to_numpy()[::-1]
+        rows = rows[np.argsort(~spelt_titles[rows].str.contains(pattern).to_numpy(), kind="stable")]
+        assets = [] if hits is None else assets_near(term, rows, hits)
+        names = [] if stocks is None else stocks.names_on(assets, days.dates[-1])
+        shown = titles[rows].unique(maintain_order=True).head(_MOST_HEADLINES)
+        found.append((shown.to_list(), assets, names))
+    return pd.DataFrame(found, columns=["headlines", "assets", "names"])
 
 
 def _nearest(vectors: pd.DataFrame, term: str, neighbours: int) -> pd.DataFrame:

@@ -4,6 +4,8 @@
   const view = svg.viewBox.baseVal;
   const { width, height } = view;
   const nodes = [...svg.querySelectorAll(".node")];
+  const cards = [...graph.querySelectorAll("aside")];
+  let chosen = null;
 
   function move(x, y) {
     view.x = Math.min(Math.max(x, 0), width - view.width);
@@ -31,6 +33,32 @@
     }
   }
 
+  function choose(node) {
+    chosen = node;
+    cards.forEach((card, place) => { card.hidden = nodes[place] !== node; });
+    light(node);
+  }
+
+  function search(text) {
+    const wanted = text.trim().toLowerCase();
+    const own = (place, tag) => cards[place].querySelector(tag).textContent.toLowerCase();
+    const found = nodes.filter((_, place) => wanted && own(place, "p").includes(wanted));
+    choose(found.find((node) => own(node.dataset.node, "b") === wanted) ?? found[0] ?? null);
+    svg.classList.toggle("focused", Boolean(wanted));
+    found.forEach((node) => node.classList.add("lit"));
+    if (chosen) {
+      zoom(Infinity);
+      const frame = svg.parentElement;
+      const left = chosen.getBoundingClientRect().left - frame.getBoundingClientRect().left;
+      frame.scrollLeft += left - frame.clientWidth / 2;
+    }
+  }
+
+  graph.querySelector("input").addEventListener("input", (event) => search(event.target.value));
+  svg.addEventListener("click", (event) => choose(event.target.closest(".node")));
+  graph.addEventListener("focusin", (event) => {
+    if (event.target.matches(".node")) choose(event.target);
+  });
   svg.addEventListener("wheel", (event) => {
     const box = svg.getBoundingClientRect();
     const at = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
@@ -41,10 +69,8 @@
     const scale = view.width / svg.clientWidth;
     if (event.buttons) move(view.x - event.movementX * scale, view.y - event.movementY * scale);
   });
-  for (const type of ["pointerover", "focusin"]) {
-    graph.addEventListener(type, (event) => light(event.target.closest(".node")));
-  }
-  svg.addEventListener("pointerleave", () => light(null));
+  svg.addEventListener("pointerover", (event) => light(event.target.closest(".node") ?? chosen));
+  svg.addEventListener("pointerleave", () => light(chosen));
   for (const button of graph.querySelectorAll("button")) {
     button.addEventListener("click", () => zoom(Number(button.dataset.zoom) || Infinity));
   }

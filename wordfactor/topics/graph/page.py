@@ -1,13 +1,14 @@
-"""The term graph as a page: an SVG whose labels never overlap, with zoom and hover."""
+"""The term graph as a page: an SVG whose labels never overlap, with zoom, search and cards."""
 
 import unicodedata
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wordfactor.data.marker import is_marked
-from wordfactor.language import N_, _, day_text, listed
+from wordfactor.language import N_, _, day_text, listed, with_aside
 from wordfactor.page import COLORS, Markup, Page
 
 _WIDTH = 1020
@@ -43,17 +44,18 @@ def graph_page(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -
     page.html(Markup("<script>{}</script>").format(_resource("graph.js")))
     page.note(
         _(
-            "Point at a term to see its links. Scroll or use the buttons to zoom; drag to move. "
-            "Positions are the first two principal components of the Word2Vec vectors, moved just "
-            "enough to keep labels apart. Colours are K-Means clusters. Thick lines join close "
-            "terms."
+            "Tap a term for its links, stocks and headlines. Scroll or use the buttons to zoom; "
+            "drag to move. Positions are the first two principal components of the Word2Vec "
+            "vectors, moved just enough to keep labels apart. Colours are K-Means clusters. Thick "
+            "lines join close terms."
         )
     )
     page.heading(_("Trending terms"))
     nearest = edges.groupby("source")["target"].agg(lambda terms: listed(terms.iloc[:5]))
     table = trends.assign(nearest=trends["term"].map(nearest))
     if "assets" in table:
-        table["assets"] = table["assets"].str[:3].map(listed)
+        names = nodes.set_index("term")["names"].str[:3].map(listed)
+        table["assets"] = table["term"].map(names)
     headings = {name: _(name) for name in _COLUMNS}
     formats = {headings[name]: ".1f" for name in ("baseline", "ratio", "score")}
     page.table(table.rename(columns=headings), formats)
@@ -134,12 +136,22 @@ def _svg(nodes: pd.DataFrame, edges: pd.DataFrame, trends: pd.DataFrame) -> Mark
         )
     width, height = np.maximum((boxes[:, :2] + boxes[:, 2:]).max(axis=0), [_WIDTH, 0]) + _CELL
     frame = Markup(
-        '<div class="graph"><div class="zoom"><button data-zoom="0.7" aria-label="{}">+</button>'
+        '<div class="graph"><div class="zoom"><input type="search" placeholder="{}">'
+        '<button data-zoom="0.7" aria-label="{}">+</button>'
         '<button data-zoom="1.43" aria-label="{}">−</button><button data-zoom="0">{}</button></div>'
-        '<figure><svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg></figure></div>'
+        '<figure><svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg></figure>{}</div>'
     )
-    buttons = _("Zoom in"), _("Zoom out"), _("Reset")
-    return frame.format(*buttons, width, height, _("Term graph"), Markup("\n").join(marks))
+    controls = _("Find a term or a stock"), _("Zoom in"), _("Zoom out"), _("Reset")
+    drawing, cards = Markup("\n").join(marks), Markup("\n").join(map(_card, nodes.itertuples()))
+    return frame.format(*controls, width, height, _("Term graph"), drawing, cards)
+
+
+def _card(node: Any) -> Markup:
+    """What a tap on a term shows."""
+    headlines = node.headlines or [_("It is not in the day's news.")]
+    items = Markup().join(Markup("<li>{}</li>").format(headline) for headline in headlines)
+    card = Markup("<aside hidden><p><b>{}</b> {}</p><ul>{}</ul></aside>")
+    return card.format(node.term, listed(map(with_aside, node.names, node.assets)), items)
 
 
 def _tips(edges: pd.DataFrame, trends: pd.DataFrame) -> dict[str, str]:
