@@ -83,6 +83,7 @@ nav:
       - portfolios.md
       - backtrader.md
       - morning.md
+      - themes.md
       - topics.md
       - scale.md
       - recipes.md
@@ -103,6 +104,7 @@ nav:
       - reference/market.md
       - reference/backtrader.md
       - reference/morning.md
+      - reference/themes.md
       - reference/topics.md
       - reference/models.md
   - figures.md

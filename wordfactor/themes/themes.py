@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from wordfactor.factor.record import Record
 from wordfactor.factor.search import Search
 from wordfactor.factor.steps.spread import ThemeHeat
 from wordfactor.files import PathLike
-from wordfactor.language import listed
+from wordfactor.language import listed, speaking
 from wordfactor.market import StockList
 from wordfactor.themes.sentences import ThemeReader, called_themes
 from wordfactor.threads import in_threads, refuse_fork
@@ -139,12 +140,15 @@ class Themes:
             raise InputError("The news has no themes. Name your own with terms= (--term).")
         return Factor(ThemeHeat(self.record).take(Panel.of_news(self.record.news)))
 
-    def save(self, path: PathLike, as_of: Any = None, top: int = 10) -> None:
-        """Write the day's `hot` themes as one HTML page, each with a chart of its heat."""
+    def save(
+        self, path: PathLike, as_of: Any = None, top: int = 10, lang: str | None = None
+    ) -> Path:
+        """Write the day's `hot` themes as one HTML page in "en" or "zh", and return its path."""
         from wordfactor.themes.page import themes_page
 
         day = self.days[row_as_of(self.record.news, as_of)]
-        themes_page(self.record.news, day, self.hot(day, top), self.heat).save(path)
+        with speaking(lang):
+            return themes_page(self.record.news, day, self.hot(day, top), self.heat).save(path)
 
     def __repr__(self) -> str:
         first, last = self.days[0], self.days[-1]
