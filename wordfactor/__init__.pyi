@@ -18,6 +18,7 @@ from .factor import load_factor as load_factor
 from .factor import news_factor as news_factor
 from .language import speaking as speaking
 from .morning import brief as brief
+from .research import study as study
 from .research import tear_sheet as tear_sheet
 from .research import to_alphalens as to_alphalens
 from .sentiment import SentimentClassifier as SentimentClassifier

@@ -33,7 +33,7 @@ class World:
         return long.dropna(subset="close").rename_axis(["date", "asset"]).reset_index()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def make_world():
     return World
 

@@ -56,7 +56,9 @@ def test_subjects_without_evidence_get_no_sentence():
 )
 def test_an_ic_survives_only_with_its_sign_and_significance(ic, p_value, left):
     first, second = findings(replace(QUIET, controlled=controlled(ic, p_value)))
-    assert first.endswith("But that does not survive the controls.")
+    assert first.startswith(
+        "It is not proven that the factor predicts returns, since its IC does not survive the"
+    )
     assert second.endswith(f"the 1D IC does not survive ({left}).")
 
 
@@ -76,9 +78,16 @@ def test_a_spike_return_comes_with_its_doubt(low, days, ending):
 
 
 @pytest.mark.parametrize(
-    ("corrected", "verdict"),
-    [([0.2, np.nan], "none remains"), ([0.2, 0.01], "1 remains"), ([0.01, 0.01], "2 remain")],
+    ("corrected", "count", "verdict"),
+    [
+        ([0.2, np.nan], "none remains", "It is not proven"),
+        ([0.2, 0.01], "1 remains", "It is not proven"),
+        ([0.01, 0.01], "2 remain", "Higher values were followed"),
+    ],
 )
-def test_the_comparison_counts_corrected_p_values(corrected, verdict):
-    comparison = pd.DataFrame({"p_value": 0.001, "p_corrected": corrected})
-    assert f", {verdict} significant" in findings(replace(QUIET, comparison=comparison))[-1]
+def test_the_verdict_weighs_the_other_settings(corrected, count, verdict):
+    tried = pd.MultiIndex.from_tuples([(30, "ratio", "1D"), (60, "ratio", "1D")])
+    comparison = pd.DataFrame({"p_value": 0.001, "p_corrected": corrected}, tried)
+    settings = table({"window": [30], "method": ["ratio"]}, "value")
+    said = findings(replace(QUIET, comparison=comparison, settings=settings))
+    assert said[0].startswith(verdict) and f", {count} significant" in said[-1]

@@ -50,7 +50,12 @@ def test_the_comparison_repeats_separate_runs(market, factor):
     for window, method in [(30, "ratio"), (60, "surprise"), (60, "textbook")]:
         alone = wf.tear_sheet(factor.rescore(window=window, method=method), market.prices).summary
         np.testing.assert_allclose(table.loc[window].loc[method, "ic"], alone["ic"])
-    assert table["p_corrected"].min() == pytest.approx(min(1, 18 * table["p_value"].min()))
+    variants = {
+        f"{window} {method}": factor.rescore(window=window, method=method)
+        for window, method in table.index.droplevel("period").unique()
+    }
+    studied = wf.study(variants, market.prices, (1, 5, 10)).summary
+    np.testing.assert_allclose(table["p_corrected"], studied["p_corrected"])
 
 
 def test_outages_and_the_provisional_day_are_left_out_and_shown(make_world, tmp_path):

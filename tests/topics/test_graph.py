@@ -70,8 +70,8 @@ def test_a_term_has_its_headlines_and_its_stocks_by_name(feed):
     plant = {day: ["电解质，续航，锂矿"] * 4 for day in range(1, 11)}
     news = feed(plant | {11: ["<宁德时代>量产固态电池，电解质，续航"] * 10})
     stocks = {"300750": "宁德时代"}
-    graph = wf.term_graph(news, stocks=stocks, top=3, calendar="24/7")
-    node = graph.nodes[graph.nodes["term"].str.contains("固态")].iloc[0]
+    graph = wf.term_graph(news, "2026-03-11", stocks=stocks, top=1, calendar="24/7", cutoff="23:59")
+    node = graph.nodes.iloc[0]
     assert node["names"] == ["宁德时代"] and all("固态电池" in line for line in node["headlines"])
     page = graph_page(graph.nodes, graph.edges, graph.trends).render()
     assert "宁德时代 (300750.SZ)" in page and "&lt;宁德时代&gt;" in page and 'type="search"' in page

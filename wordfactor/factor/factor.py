@@ -11,15 +11,19 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table, read_members, read_prices
+from wordfactor.data.prices.bars import load_bars
+from wordfactor.data.prices.exits import adjusted_closes
 from wordfactor.engine.names.spellings import spellings
 from wordfactor.errors import InputError, check_choice, check_number
 from wordfactor.factor.aliases import Aliases, Phrases
 from wordfactor.factor.attributes import wide_table
+from wordfactor.factor.formulas import SPIKE
 from wordfactor.factor.headlines import best_mentions
 from wordfactor.factor.learning_report import Learning
 from wordfactor.factor.links import Peers, ThemeRecord, row_as_of
 from wordfactor.factor.news import News
 from wordfactor.factor.panel import Panel
+from wordfactor.factor.plot import plot_asset
 from wordfactor.factor.settings import worded
 from wordfactor.factor.steps.mentions import Correct, LearnTone, Names, Select, Taken
 from wordfactor.factor.steps.spread import Spread
@@ -30,6 +34,7 @@ from wordfactor.files import PathLike
 from wordfactor.language import _, day_text, paragraph, with_aside
 from wordfactor.market import normalize_code, parse_day
 from wordfactor.market.stock_list import spell_cells
+from wordfactor.page import Markup
 from wordfactor.stats.grids import count_by_row, divide, marked_cells
 from wordfactor.stats.ranks import percentiles
 from wordfactor.threads import refuse_fork
@@ -38,6 +43,7 @@ Grid = TypeVar("Grid")
 TableFunction = Callable[[pd.DataFrame], Any]
 # Keywords stand out against the headlines of this many trading days before.
 _BACKGROUND_DAYS = 5
+_SHOWN_IN_NOTEBOOK = 5
 
 
 class Factor:
@@ -855,6 +861,28 @@ class Factor:
         found = keywords(texts, top=top, background=background, stop_words=names, stocks=own)
         return found["term"].tolist()
 
+    def plot(self, asset: str, prices: Table) -> Any:
+        """Draw one asset's price, its count against its baseline, and its spikes.
+
+        Args:
+            asset: A code, in any common spelling.
+            prices: Anything that `read_prices` takes. Closes are adjusted for splits and dividends.
+
+        Returns:
+            A matplotlib figure. The eight largest spikes are listed with their events and
+            headlines. A factor with no news shows its values.
+        """
+        code = self.assets[self._column(asset)]
+        bars = load_bars(prices, self.days, pd.Index([code]), clock=self.clock)
+        closes = pd.Series(adjusted_closes(bars)[:, 0], bars.days).where(bars.traded[:, 0])
+        days = pd.DataFrame({name: grid[code] for name, grid in self._columns().items()})
+        attention = self.attention.values[code].reindex(self.days)
+        spikes = attention[(attention.abs() >= SPIKE) & self.has_news].to_frame("value")
+        told = self.attention.best_mentions(spikes.index, [code] * len(spikes))
+        name = self.stock_list.names_on([code], self.days[-1])[0] if self.stock_list else ""
+        spikes = spikes.join(told.set_axis(spikes.index))
+        return plot_asset(f"{name} {code}".strip(), closes, days, spikes)
+
     def news_day(self, date: Any) -> pd.Timestamp:
         """Find the day on which the news factor has a value's articles, which `combine` may move.
 
@@ -901,6 +929,19 @@ class Factor:
             [with_aside(title, _("the last is provisional")), _("; ").join(facts), made]
         )
 
+    def _repr_html_(self) -> str:
+        """The `repr`, over the highest values of the last day that has any."""
+        lines = Markup("<br>").join(repr(self).splitlines())
+        if (day := self.values.last_valid_index()) is None:
+            return str(lines)
+        top = self.values.loc[day].nlargest(_SHOWN_IN_NOTEBOOK).index
+        table = pd.DataFrame({name: grid.loc[day, top] for name, grid in self._columns().items()})
+        if self.has_news:
+            table.insert(0, "name", self._origins[0].news.stock_list.names_on(top, day))
+            table["headline"] = self.headlines([day] * len(top), top)
+        shown = table.rename_axis(index=None, columns=f"{day:%Y-%m-%d}").round(3).to_html()
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{lines}</p>{shown}</div>'
+
     def _grid(self, array: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(array, self.days, self.assets, copy=False)
 
@@ -928,9 +969,11 @@ class Factor:
         code = normalize_code(asset)
         if code in self.assets:
             return self.assets.get_loc(code)
-        stocks = self._news("be explained").stock_list.table
-        of_that_name = stocks.loc[stocks["name"] == asset, "asset"]
-        example = of_that_name.iloc[0] if len(of_that_name) else self.assets[0]
+        stocks = self.stocks
+        of_that_name = (
+            self.assets[:0] if stocks is None else stocks["asset"][stocks["name"] == asset]
+        )
+        example = next(iter(of_that_name), self.assets[0])
         raise InputError(f"{asset} is not a code in the stock list. Give one such as {example}.")
 
     def _news(self, purpose: str) -> News:

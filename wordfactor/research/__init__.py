@@ -2,5 +2,6 @@
 
 from wordfactor.research.alphalens_data import to_alphalens
 from wordfactor.research.sheet import TearSheet, tear_sheet
+from wordfactor.research.studies import Study, study
 
-__all__ = ["TearSheet", "tear_sheet", "to_alphalens"]
+__all__ = ["Study", "TearSheet", "study", "tear_sheet", "to_alphalens"]

@@ -79,34 +79,45 @@ def _returns(evidence: Evidence) -> Iterator[str]:
     ic, test = summary.at[period, "ic"], p_text(p_value)
     if periods > 1:
         test = _("{test}, corrected for {periods} periods").format(test=test, periods=periods)
+    facts = {"span": span, "ic": ic, "period": period, "test": test}
     if not is_significant(p_value):
         yield _("Nothing in the IC shows that the factor predicts returns.")
-        yield (
-            _(
-                "Over {span}, the best evidence is a mean IC of {ic:+z.3f} at {period} ({test}), "
-                "which chance could give."
-            ).format(span=span, ic=ic, period=period, test=test)
-        )
+        yield _(
+            "Over {span}, the best evidence is a mean IC of {ic:+z.3f} at {period} ({test}), "
+            "which chance could give."
+        ).format(**facts)
+        if len(evidence.comparison) and is_significant(evidence.comparison["p_corrected"]).any():
+            yield _("Another window or method does better: see the last finding.")
         return
-    if ic > 0:
-        yield (
-            _(
-                "Higher values were followed by higher returns: over {span}, the mean IC is "
-                "{ic:+z.3f} at {period} ({test})."
-            ).format(span=span, ic=ic, period=period, test=test)
+    if doubts := list(_doubts(evidence)):
+        yield _("It is not proven that the factor predicts returns, since {doubts}.").format(
+            doubts=_clauses(doubts)
         )
+        if ic > 0:
+            claim = _("Taken alone, higher values came before higher returns: {measure}.")
+        else:
+            claim = _("Taken alone, higher values came before lower returns: {measure}.")
+    elif ic > 0:
+        claim = _("Higher values were followed by higher returns: {measure}.")
     else:
-        yield (
-            _(
-                "Higher values were followed by lower returns: over {span}, the mean IC is "
-                "{ic:+z.3f} at {period} ({test})."
-            ).format(span=span, ic=ic, period=period, test=test)
-        )
-    if not any(_survives(evidence, each) for each in _significant_periods(evidence)):
-        yield _("But that does not survive the controls.")
+        claim = _("Higher values were followed by lower returns: {measure}.")
+    measure = _("over {span}, the mean IC is {ic:+z.3f} at {period} ({test})").format(**facts)
+    yield claim.format(measure=measure)
     # A month's IC is usually larger than a day's.
     if abs(ic) > _SUSPICIOUS_IC * evidence.step**0.5 and not evidence.simulated:
         yield _("An IC this large is rare: check that each value was known at its cutoff.")
+
+
+def _doubts(evidence: Evidence) -> Iterator[str]:
+    """A clause for each thing on the page that speaks against a significant IC."""
+    periods, tried = _significant_periods(evidence), evidence.comparison
+    if not any(_survives(evidence, period) for period in periods):
+        yield _("its IC does not survive the controls")
+    if len(tried):
+        own = tried.loc[tuple(evidence.settings["value"][["window", "method"]])]
+        if not is_significant(own["p_corrected"][periods]).any():
+            clause = _("chance could give as much among the {tried} settings and periods tried")
+            yield clause.format(tried=tried["p_value"].count())
 
 
 def _controls(evidence: Evidence) -> Iterator[str]:

@@ -46,7 +46,7 @@ class Sample:
     """
 
     def __init__(
-        self, alignment: Alignment, periods: int | Iterable[int] | None, buckets: int
+        self, alignment: Alignment, periods: int | Iterable[int] | None, buckets: int = 5
     ) -> None:
         self.factor, self.bars, self.step = alignment.factor, alignment.bars, alignment.step
         if periods is None:

@@ -21,13 +21,13 @@ from wordfactor.language import speaking
 from wordfactor.page import Page
 from wordfactor.research import coverage, events, statistics
 from wordfactor.research.by_event import by_event, price_moves
-from wordfactor.research.comparison import comparison
 from wordfactor.research.controls import check_control_names, controlled_ic
 from wordfactor.research.findings import Evidence, findings
 from wordfactor.research.left_out import rows_by_reason
 from wordfactor.research.report.page import build_page
 from wordfactor.research.report.tables import Tables
 from wordfactor.research.sample import Sample
+from wordfactor.research.studies import compare_settings
 from wordfactor.stats.significance import days_in, estimates, holm
 from wordfactor.threads import in_threads
 
@@ -319,8 +319,8 @@ class TearSheet:
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
-        """A row per (window, method, period), with p-values corrected for the number of rows."""
-        return comparison(self._sample, self.ic, self._windows, self._methods)
+        """A row per (window, method, period): the summary of a `study` of those settings."""
+        return compare_settings(self._sample, self._windows, self._methods)
 
     @cached_property
     def spikes(self) -> pd.DataFrame:

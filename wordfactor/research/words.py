@@ -51,6 +51,7 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "days": (N_("Days"), None),
     "days_down": (N_("Days down"), None),
     "event": (N_("Event"), None),
+    "factor": (N_("Factor"), None),
     "first": (N_("First"), None),
     "headline": (N_("Headline"), None),
     "last": (N_("Last"), None),

@@ -1,7 +1,8 @@
 """The one test of significance: of a mean, allowing for overlap, short samples and many tries."""
 
 import math
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ LEAST_DAYS = 60
 _LEAST_VALUES = 12
 # Months and weeks differ in length, so a period this much over a whole number of them is as many.
 UNEVEN = 0.15
+# With this many draws, a corrected p-value near the level is known to about 0.003.
+_DRAWS = 4000
 
 Numbers = TypeVar("Numbers", float, pd.Series)
 
@@ -69,9 +72,7 @@ def estimate(
     values = values[~np.isnan(values)]
     days = len(values)
     mean = float(values.mean()) if days else np.nan
-    # The first limit is the estimator's usual rule. The second keeps every wave at least four
-    # overlaps long, where the overlap has not yet damped it.
-    waves = int(min(0.4 * days ** (2 / 3), days / (2 * steps_in(overlap, step))))
+    waves = _waves(days, overlap, step)
     if waves < 1 or days * step < least_days or days < _LEAST_VALUES:
         return Estimate(mean, np.nan, np.nan, np.nan, np.nan, days)
     # The transform gives twice the sum of the values times each wave.
@@ -99,6 +100,71 @@ def estimates(
     """
     rows = [estimate(daily[label], overlap or days_in(label), **options) for label in daily]
     return pd.DataFrame(rows, index=daily.columns).rename(columns={"mean": name})
+
+
+def joint_estimates(
+    daily: Mapping[tuple[Any, ...], pd.Series], steps: Sequence[int]
+) -> pd.DataFrame:
+    """Estimate many mean ICs, and correct each p-value for all, allowing for their correlation.
+
+    This is Westfall and Young's (1993) step-down method. It needs the p-values that chance would
+    give. Under the cosine estimator the mean and each wave are independent normal draws, correlated
+    across the series as those are, so they can be drawn directly. A bootstrap of days would share
+    the fault of Newey-West errors in short samples.
+
+    Args:
+        daily: Each series by day, under a label that ends with its period, such as "5D".
+        steps: For each, the trading days from one value to the next.
+
+    Returns:
+        A row for each: ic, t_stat, p_value, p_corrected, days, and `chance`, the size of mean that
+        the best of them passes by chance at the level. `attrs["usual_least_p"]` is the median of
+        the least p-value by chance.
+    """
+    from scipy.special import stdtr, stdtrit
+
+    options = [(days_in(label[-1]), step) for label, step in zip(daily, steps, strict=True)]
+    rows = [estimate(s, o, step=step) for s, (o, step) in zip(daily.values(), options, strict=True)]
+    table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(daily)).rename(columns={"mean": "ic"})
+    corrected, chance = holm(table["p_value"]).to_numpy(copy=True), np.full(len(table), np.nan)
+    order = np.argsort(table["p_value"].to_numpy(), kind="stable")[: table["p_value"].count()]
+    if len(order):
+        series, tested = list(daily.values()), table.iloc[order]
+        waves = np.array([_waves(rows[n].days, *options[n]) for n in order])
+        grid = pd.concat([series[n] for n in order], axis=1, ignore_index=True, sort=True)
+        drawn = 2 * stdtr(waves, -np.abs(_t_by_chance(grid, waves)))
+        least_of_rest = np.minimum.accumulate(drawn[:, ::-1], axis=1)[:, ::-1]
+        p_values = tested["p_value"].to_numpy()
+        shares = ((least_of_rest <= p_values).sum(axis=0) + 1) / (len(drawn) + 1)
+        # Holm's bound always holds, and is finer than the draws can be.
+        shares = np.clip(shares, p_values, p_values * np.arange(len(order), 0, -1))
+        corrected[order] = np.maximum.accumulate(shares).clip(max=1)
+        usual, rare = np.quantile(least_of_rest[:, 0], [0.5, LEVEL])
+        errors = (tested["high"] - tested["ic"]) / stdtrit(waves, 1 - LEVEL / 2)
+        chance[order] = errors * stdtrit(waves, 1 - np.clip(rare, LEVEL / len(order), LEVEL) / 2)
+        table.attrs["usual_least_p"] = float(usual)
+    table = table.assign(p_corrected=corrected, chance=chance)
+    return table[["ic", "t_stat", "p_value", "p_corrected", "days", "chance"]]
+
+
+def _t_by_chance(daily: pd.DataFrame, waves: np.ndarray) -> np.ndarray:
+    """Draws x series: t statistics of series that are correlated like these, but have no mean."""
+    centred = (daily - daily.mean()).dropna(how="all").fillna(0).to_numpy()
+    centred = centred / np.maximum(np.linalg.norm(centred, axis=0), np.finfo(float).tiny)
+    root = np.linalg.qr(centred, mode="r").astype(np.float32)
+    rng = np.random.default_rng(0)
+
+    def draw() -> np.ndarray:
+        return rng.standard_normal((_DRAWS, len(root)), np.float32) @ root
+
+    squares = sum(draw() ** 2 * (wave < waves) for wave in range(waves.max()))
+    return draw() / np.sqrt(np.maximum(squares / waves, np.finfo(np.float32).tiny))
+
+
+def _waves(days: int, overlap: int, step: int) -> int:
+    # The first limit is the estimator's usual rule. The second keeps every wave at least four
+    # overlaps long, where the overlap has not yet damped it.
+    return int(min(0.4 * days ** (2 / 3), days / (2 * steps_in(overlap, step))))
 
 
 def days_in(label: str) -> int:

@@ -20,7 +20,7 @@ from wordfactor.page import (
     rise_and_fall_colors,
 )
 from wordfactor.research.words import label
-from wordfactor.stats.significance import days_in, estimates, is_significant
+from wordfactor.stats.significance import days_in, estimates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 
 _PANELS_ACROSS = 3
 _MOST_SOURCES, _MOST_TERMS = 6, 15
-_LONGEST_LABEL = 28
+_LONGEST_LABEL, _LONGEST_VARIANT = 28, 64
 _MOST_MONTH_TICKS, _MOST_BUCKET_TICKS = 4, 10
 # A band may reach this many times as far from zero as its curve before it is cut off.
 _WIDEST_BAND = 2.5
 # In inches: the page, and the room beside, above and below each panel for its labels.
 _WIDTH, _BESIDE, _ABOVE, _BELOW, _BELOW_WITH_CAPTION = 11, 0.62, 0.3, 0.3, 0.55
 _LETTER = 0.07
-_INK, _SOFT_INK, _OUTAGE = "#1c2430", "#3d4652", "#c8475b"
+_INK, _SOFT_INK, _OUTAGE, _BAND = "#1c2430", "#3d4652", "#c8475b", "#dfe3e8"
 
 
 def ic_over_time(ic: pd.DataFrame, decay: pd.DataFrame) -> Figure:
@@ -82,7 +82,7 @@ def by_event(table: pd.DataFrame, period: str) -> Figure:
     figure, (shares, *axes) = _figure(1, 1 + len(titles), height, below=_BELOW, names=names)
     _across(shares, table["share"], GREY, _("Share of mentions"))
     for ax, (name, title) in zip(axes, titles.items(), strict=True):
-        colors = _signed_colors(table[name], solid=is_significant(table[f"{name}_p"]))
+        colors = _signed_colors(table[name], solid=table[f"{name}_p"].notna())
         ax.hlines(range(len(table)), table[f"{name}_low"], table[f"{name}_high"], _INK, lw=1)
         _across(ax, table[name], colors, title)
     # On one scale, so that what can be earned is seen beside what cannot. An event with too few
@@ -95,6 +95,22 @@ def by_event(table: pd.DataFrame, period: str) -> Figure:
         ax.set_xlim(-1.05 * reach, 1.05 * reach)
     for ax in (shares, *axes[:2]):
         ax.xaxis.set_major_formatter(lambda value, _place: f"{100 * value:zg}%")
+    return figure
+
+
+def variants(summary: pd.DataFrame, best: tuple[Any, str], holdout: pd.Series | None) -> Figure:
+    """A panel per period, with a bar for each variant of a study, inside what chance could give."""
+    factors, periods = (summary.index.unique(level) for level in ("factor", "period"))
+    names, height = [_short(name, _LONGEST_VARIANT) for name in factors], 0.8 + 0.21 * len(factors)
+    figure, axes = _panel_per_period(periods, height, below=_BELOW, names=names, sharex=True)
+    for ax, period in zip(axes, periods, strict=True):
+        own = summary.xs(period, level="period").reindex(factors)
+        for side in (1, -1):
+            _draw_bars(ax, side * own["chance"], _BAND, width=1, across=True)
+        colors = _signed_colors(own["ic"], solid=own["p_value"].notna())
+        _across(ax, own["ic"], colors, _("{target} IC").format(target=period))
+        if holdout is not None and period == best[1]:
+            ax.plot(holdout["ic"], factors.get_loc(best[0]), "o", color=_INK)
     return figure
 
 
@@ -342,9 +358,9 @@ def _finish(ax: Axes, title: str) -> None:
     _title(ax, title)
 
 
-def _short(name: object) -> str:
+def _short(name: object, most: int = _LONGEST_LABEL) -> str:
     text = " ".join(str(name).split()) or _("(unnamed)")
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def _title(ax: Axes, title: str) -> None:

@@ -73,7 +73,7 @@ def _ic(page: Page, tables: Tables) -> None:
     page.heading(_("Does it predict returns?"))
     columns = ["ic", "icir", "t_stat", "p_corrected", "positive", "days"]
     counted = {} if tables.step == 1 else {"days": "dates"}
-    _table(page, tables.summary[columns].rename(columns=counted).rename_axis("period"))
+    add_table(page, tables.summary[columns].rename(columns=counted).rename_axis("period"))
     page.note(
         _(
             "The IC is each day's rank correlation between the factor and the return from "
@@ -88,7 +88,7 @@ def _ic(page: Page, tables: Tables) -> None:
     page.figure(charts.ic_over_time(tables.ic, tables.decay))
     page.figure(charts.ic_by_month(tables.ic_by_month))
     if len(tables.ic_by_year) > 1:
-        _table(page, tables.ic_by_year.rename(index=str, columns=counted), "+z.3f")
+        add_table(page, tables.ic_by_year.rename(index=str, columns=counted), "+z.3f")
     groups = tables.ic_by_group
     if len(groups) > 1:
         page.figure(charts.ic_by_group(groups.nlargest(_MOST_GROUPS, "assets")))
@@ -127,7 +127,7 @@ def _buckets(page: Page, tables: Tables) -> None:
             )
         )
     table = tables.spread[["spread", "t_stat", "p_value"]].join(tables.stability)
-    _table(page, table.rename_axis("period"))
+    add_table(page, table.rename_axis("period"))
 
 
 def _events(page: Page, tables: Tables) -> None:
@@ -174,14 +174,14 @@ def _by_event(page: Page, tables: Tables) -> None:
         name: partial(_starred, set(table.loc[is_significant(table[f"{name}_p"]), name]), name)
         for name in ("reaction", *periods, "volume")
     }
-    _table(page, shown.rename(index=label), formats=starred)
+    add_table(page, shown.rename(index=label), formats=starred)
     page.note(
         _(
             "The reaction runs from the last close before the article to entry, so nobody who "
             "trades the factor earns it. Returns and abnormal log volume follow entry, where "
             "it could be bought. All are against the average asset. Mentions cluster, so "
-            "those of one day are averaged first and count as one observation. A star, or a "
-            "solid bar, is significant once corrected for the number of events and periods. "
+            "those of one day are averaged first and count as one observation. A star "
+            "is significant once corrected for the number of events and periods. "
             "Lines are uncorrected 95% intervals."
         )
     )
@@ -196,7 +196,7 @@ def _learnt_tone(page: Page, tables: Tables) -> None:
     if tables.learnt_scores.empty:
         return
     page.heading(_("What the tone learnt"))
-    _table(page, tables.learnt_scores.rename(index=label), "+z.3f")
+    add_table(page, tables.learnt_scores.rename(index=label), "+z.3f")
     page.note(
         _(
             "Each tone's rank correlation with the target, on mentions that no fit had seen, with "
@@ -231,7 +231,7 @@ def _volume(page: Page, tables: Tables) -> None:
     else:
         page.text(_("This needs several assets with more than 20 days of daily volume."))
     if not tables.limit_ups.empty:
-        _table(page, tables.limit_ups.rename(index=label))
+        add_table(page, tables.limit_ups.rename(index=label))
         page.note(
             _(
                 "How often a close at limit-up follows a spike, against any asset on any day. "
@@ -271,13 +271,16 @@ def _comparison(page: Page, tables: Tables) -> None:
     table = table.rename(index=worded, level="method")
     days = table["days"].groupby(level=["window", "method"]).max()
     _side_by_side(page, table, "p_corrected", days=days)
-    page.note(
+    sentences = [
         _(
-            "Holm's method corrects each p for the {tests} tests in this table. A longer "
-            "window starts later, and one longer than the news is left out. Fewer than "
+            "A longer window starts later, and one longer than the news is left out. Fewer than "
             "{least} days support no claim, and get no p."
-        ).format(tests=table["p_value"].count(), least=LEAST_DAYS)
-    )
+        ).format(least=LEAST_DAYS)
+    ]
+    if (tests := table["p_value"].count()) > 1:
+        corrected = _("Each p is corrected for the {tests} tests here, as in a study of variants.")
+        sentences.insert(0, corrected.format(tests=tests))
+    page.note(paragraph(sentences))
 
 
 def _spikes(page: Page, tables: Tables) -> None:
@@ -287,7 +290,7 @@ def _spikes(page: Page, tables: Tables) -> None:
     spikes = tables.spikes
     if "event" in spikes:
         spikes = spikes.assign(event=spikes["event"].map(label))
-    _table(page, spikes, "+z.1%")
+    add_table(page, spikes, "+z.1%")
     page.note(
         _("Returns are from entry. A dash: it could not be bought, or the prices end too soon.")
     )
@@ -298,7 +301,7 @@ def _coverage(page: Page, tables: Tables) -> None:
         return
     page.heading(_("News coverage"))
     page.figure(charts.flow(tables.flow, tables.coverage.index, tables.outages))
-    _table(page, tables.coverage.head(_MOST_ROWS).rename(index={"": _("(unnamed)")}))
+    add_table(page, tables.coverage.head(_MOST_ROWS).rename(index={"": _("(unnamed)")}))
     page.note(paragraph(_outage_note(tables)))
 
 
@@ -330,7 +333,7 @@ def _outage_note(tables: Tables) -> Iterator[str]:
 
 def _left_out(page: Page, tables: Tables) -> None:
     page.heading(_("Rows left out"))
-    _table(page, tables.account[tables.account.any(axis=1)].rename(index=label), ",")
+    add_table(page, tables.account[tables.account.any(axis=1)].rename(index=label), ",")
     page.note(
         _(
             "A row is one asset on one day, and is chosen by what was known at entry. An "
@@ -341,7 +344,7 @@ def _left_out(page: Page, tables: Tables) -> None:
     moves = tables.impossible_moves
     if len(moves):
         largest = moves["move"].abs().nlargest(_MOST_ROWS).index
-        _table(page, moves.loc[largest])
+        add_table(page, moves.loc[largest])
         page.note(_("The largest of the moves beyond the day's limit, which count as no return."))
 
 
@@ -361,10 +364,10 @@ def _side_by_side(page: Page, table: pd.DataFrame, p_column: str, **more: pd.Ser
         part, p_name = table.xs(target, level=-1), p_heading.format(target=label(target))
         columns[_("{target} IC").format(target=label(target))] = part["ic"]
         columns[p_name], formats[p_name] = part[p_column], p_cell
-    _table(page, pd.DataFrame(columns | more).rename(index=label), "+z.3f", formats)
+    add_table(page, pd.DataFrame(columns | more).rename(index=label), "+z.3f", formats)
 
 
-def _table(
+def add_table(
     page: Page, table: pd.DataFrame, number_format: str = "", formats: dict[str, Any] | None = None
 ) -> None:
     """Show a table under readable headings.
