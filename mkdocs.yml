@@ -80,6 +80,7 @@ nav:
       - own-scores.md
       - transforms.md
       - tearsheet.md
+      - studies.md
       - portfolios.md
       - backtrader.md
       - morning.md

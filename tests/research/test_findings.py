@@ -57,7 +57,7 @@ def test_subjects_without_evidence_get_no_sentence():
 def test_an_ic_survives_only_with_its_sign_and_significance(ic, p_value, left):
     first, second = findings(replace(QUIET, controlled=controlled(ic, p_value)))
     assert first.startswith(
-        "It is not proven that the factor predicts returns, since its IC does not survive the"
+        "It is not proven that the factor predicts returns, since its 1D IC does not survive"
     )
     assert second.endswith(f"the 1D IC does not survive ({left}).")
 

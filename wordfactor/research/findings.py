@@ -89,7 +89,7 @@ def _returns(evidence: Evidence) -> Iterator[str]:
         if len(evidence.comparison) and is_significant(evidence.comparison["p_corrected"]).any():
             yield _("Another window or method does better: see the last finding.")
         return
-    if doubts := list(_doubts(evidence)):
+    if doubts := list(_doubts(evidence, period)):
         yield _("It is not proven that the factor predicts returns, since {doubts}.").format(
             doubts=_clauses(doubts)
         )
@@ -108,14 +108,13 @@ def _returns(evidence: Evidence) -> Iterator[str]:
         yield _("An IC this large is rare: check that each value was known at its cutoff.")
 
 
-def _doubts(evidence: Evidence) -> Iterator[str]:
+def _doubts(evidence: Evidence, period: str) -> Iterator[str]:
     """A clause for each thing on the page that speaks against a significant IC."""
-    periods, tried = _significant_periods(evidence), evidence.comparison
-    if not any(_survives(evidence, period) for period in periods):
-        yield _("its IC does not survive the controls")
-    if len(tried):
+    if not _survives(evidence, period):
+        yield _("its {period} IC does not survive the controls").format(period=period)
+    if len(tried := evidence.comparison):
         own = tried.loc[tuple(evidence.settings["value"][["window", "method"]])]
-        if not is_significant(own["p_corrected"][periods]).any():
+        if not is_significant(own.at[period, "p_corrected"]):
             clause = _("chance could give as much among the {tried} settings and periods tried")
             yield clause.format(tried=tried["p_value"].count())
 

@@ -113,17 +113,22 @@ class Study:
 
     def _verdict(self) -> str:
         best, held = self.summary.loc[self.best], self.holdout
+        is_confirmed = (
+            held is not None and is_significant(held["p_value"]) and held["ic"] * best["ic"] > 0
+        )
+        if self.has_base and best["ic"] <= 0:
+            return _("No variant adds to the base.")
         if not is_significant(best["p_corrected"]):
+            if is_confirmed:
+                return _("No variant is beyond chance before the holdout, but the best is on it.")
             if self.has_base:
                 return _("Nothing shows that any variant adds to the base.")
             return _("Nothing shows that any variant predicts returns.")
-        if self.has_base and best["ic"] < 0:
-            return _("No variant adds to the base, and some do worse than it.")
         if held is None:
             return _("The best variant is beyond chance, but no holdout has tested it.")
         if np.isnan(held["p_value"]):
             return _("The best variant is beyond chance, but the holdout is too short to test it.")
-        if is_significant(held["p_value"]) and held["ic"] * best["ic"] > 0:
+        if is_confirmed:
             return _("The best variant is beyond chance, and the holdout confirms it.")
         return _("The best variant is beyond chance, but the holdout does not confirm it.")
 
