@@ -4,7 +4,7 @@ EXTRAS ?= test
 BIN = $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 CATALOGUE = wordfactor/locale/zh/LC_MESSAGES/wordfactor
 
-.PHONY: demo test docs messages
+.PHONY: demo test docs serve messages
 
 demo: .venv-demo/installed
 	.venv-demo/$(BIN)/wordfactor demo --out demo
@@ -12,9 +12,13 @@ demo: .venv-demo/installed
 test: .venv/installed-$(EXTRAS)
 	.venv/$(BIN)/python -m pytest -q -n auto $(PYTEST_FLAGS)
 
-# The manual, in site/. A broken link, or a page that the menu lacks, stops the build.
+# The manual, in site/. A broken link stops the build.
 docs: .venv/installed-docs
-	.venv/$(BIN)/mkdocs build
+	.venv/$(BIN)/zensical build --clean --strict
+
+# The manual at http://localhost:8000, with its search.
+serve: .venv/installed-docs
+	.venv/$(BIN)/zensical serve
 
 # Bring the Chinese catalogue up to date with the source, and compile it. `pybabel compile` would
 # take "95% interval" for a placeholder; the tests check ours.

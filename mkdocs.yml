@@ -5,14 +5,7 @@ strict: true
 use_directory_urls: false
 exclude_docs: "*.py*"
 
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
-
 theme:
-  name: material
   font: false # The site asks for nothing from outside.
   palette:
     primary: blue grey
@@ -34,7 +27,9 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
 
 plugins:
-  - search
+  - search:
+      # Chinese has no spaces, so each of its characters is a word to the index.
+      separator: '[\s\-_,:!=\[\]()"`/，。：；、（）]+|\.(?!\d)|(?=[一-鿿])|(?<=[一-鿿])'
   - mkdocstrings:
       handlers:
         python:
