@@ -1,3 +1,5 @@
+from .config import Config as Config
+from .config import load_config as load_config
 from .data import read_news as read_news
 from .data import read_prices as read_prices
 from .data import read_stocks as read_stocks

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import wordfactor as wf
-from wordfactor.cli.research import tearsheet
+from wordfactor.cli.factor import tearsheet
 from wordfactor.cli.trading import backtest
 from wordfactor.factor.gaps import news_gaps
 from wordfactor.market import Clock

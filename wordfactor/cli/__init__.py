@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 from importlib import import_module
 from typing import Any
@@ -14,12 +15,19 @@ from wordfactor.cli.output import StaleNews
 from wordfactor.errors import ColumnError, StaleNewsError, WordfactorError
 
 _MODULES = {
-    "demo": "demo", "factor": "factor", "signal": "factor", "explain": "factor",
-    "tearsheet": "research", "backtest": "trading", "fetch": "fetch",
-    "orders": "morning", "brief": "morning",
+    "init": "init", "demo": "factor", "factor": "factor", "signal": "factor", "explain": "factor",
+    "tearsheet": "factor", "backtest": "trading", "fetch": "fetch",
+    "orders": "trading", "brief": "trading",
     "keywords": "topics", "similar": "topics", "trends": "topics", "graph": "topics",
     "sentiment": "sentiment",
 }  # fmt: skip
+
+
+class _Notices(logging.Handler):
+    """Shows what the library has to tell, such as that the store is being rebuilt."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
 
 
 class _Commands(click.Group):
@@ -39,15 +47,10 @@ class _Commands(click.Group):
         except StaleNewsError as error:
             raise StaleNews(str(error)) from error
         except ColumnError as error:
-            raise click.ClickException(f"{error} {_column_advice(error)}") from error
+            advice = f"pass {error.option}" if error.option else "rename the header in the file"
+            raise click.ClickException(f"{error} On the command line, {advice}.") from error
         except (WordfactorError, OSError) as error:
             raise click.ClickException(str(error)) from error
-
-
-def _column_advice(error: ColumnError) -> str:
-    if error.option is None:
-        return "On the command line, rename the header in the file."
-    return f"On the command line, pass {error.option}."
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
@@ -57,6 +60,9 @@ def main() -> None:
     # Importing pandas makes many objects and no garbage. Searching them costs a tenth of a second.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    log = logging.getLogger("wordfactor")
+    log.handlers = [_Notices()]
+    log.setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # consoles that lack Chinese

@@ -1,26 +1,174 @@
-"""What every command that reads users' tables or writes a file does before its own work."""
+"""What commands do before their own work: read the config, lay the flags over it, guard the inputs."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
 from wordfactor.cli.guard import refuse_overwriting
-from wordfactor.cli.tables import header_options, read_tables
-from wordfactor.language import LANGUAGES, locale_language, speaking
+from wordfactor.config import FILE_NAME, Config, load_config
+from wordfactor.config.settings import ANY, SETTINGS, STEPS, Setting, flag_of
+from wordfactor.language import LANGUAGES, _, locale_language, speaking
 
 _LANG_HELP = "The language of pages and sentences.  [default: the locale's]"
+_CONFIG_HELP = f"Settings, which flags beat.  [default: {FILE_NAME}, if it is here]"
+
+
+def settings_in(*sections: str, but: Sequence[str] = ()) -> list[str]:
+    """The settings of these sections or steps, as "section.key"."""
+    return [f"{name}.{key}" for name in sections for key in SETTINGS[name] if key not in but]
+
+
+# What every command takes that has a factor.
+FACTOR = settings_in("news", "stocks", "factor", *STEPS, "members", "prices", but=["weights"])
+FACTOR.append("combine.weights")
 
 
 class StandardCommand(click.Command):
-    """A command that takes --lang and the options of its tables, and never replaces an input."""
+    """A command that takes --lang, and never replaces an input."""
 
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.params += header_options([param.name for param in self.params])
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self.params.append(click.Option(["--lang"], type=click.Choice(LANGUAGES), help=_LANG_HELP))
 
     def invoke(self, ctx: click.Context) -> Any:
-        refuse_overwriting(ctx.params)
-        read_tables(ctx.params)
         with speaking(ctx.params.pop("lang") or locale_language()):
+            refuse_overwriting(self.prepare(ctx))
             return super().invoke(ctx)
+
+    def prepare(self, ctx: click.Context) -> dict[str, Any]:
+        """Make the command's arguments ready, and give all that it may read or write."""
+        return ctx.params
+
+
+class ConfigCommand(StandardCommand):
+    """A command that is called with a `config`: the file's settings, and over them its flags.
+
+    `click.get_current_context().meta["flags"]` has the flags alone, by section and key.
+
+    Args:
+        settings: Those that it has flags for, as "section.key".
+        page: The name of its page beside the config file, if there is no --out.
+        reads_file: False leaves the config to the flags.
+    """
+
+    def __init__(
+        self,
+        *arguments: Any,
+        settings: list[str],
+        page: str = "",
+        reads_file: bool = True,
+        **more: Any,
+    ) -> None:
+        super().__init__(*arguments, **more)
+        self.page, self.reads_file = page, reads_file
+        self.places: dict[str, list[tuple[str, str]]] = {}
+        by_flag: dict[str, click.Parameter] = {}
+        for section, key in (name.split(".") for name in settings):
+            if flag := flag_of(section, key):
+                param = by_flag.setdefault(flag, _parameter(flag, key, SETTINGS[section][key]))
+                self.places.setdefault(str(param.name), []).append((section, key))
+        self.params += by_flag.values()
+        if "learn_tone.target" in settings:
+            learn = "Sign with a tone that is learnt from --prices."
+            self.params.append(click.Option(["--learn-tone"], is_flag=True, help=learn))
+        if reads_file:
+            self.params += [
+                click.Option(["--config"], metavar="FILE", help=_CONFIG_HELP),
+                click.Option(["--no-config"], is_flag=True, help="Read no config file."),
+            ]
+
+    def prepare(self, ctx: click.Context) -> dict[str, Any]:
+        params, file = ctx.params, Config()
+        if self.reads_file:
+            path = params.pop("config") or (FILE_NAME if Path(FILE_NAME).exists() else None)
+            if not params.pop("no_config") and path:
+                file = load_config(path)
+                click.echo(_("Using the settings in {path}").format(path=path), err=True)
+        flags = ctx.meta["flags"] = self._pop_flags(params)
+        config = params["config"] = file.replace(**flags)
+        if self.page and not params["out"] and params.get("form") != "json":
+            if file.path is None:
+                raise click.UsageError("Give --out FILE.html.")
+            params["out"] = str(file.path.with_name(self.page))
+        store = config["factor"].get("store") or file["factor"].get("store")
+        inputs = config.replace(factor={"store": None}).sections
+        return params | {"config": [inputs, file.path], "store": store}
+
+    def _pop_flags(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        flags: dict[str, dict[str, Any]] = {}
+        for name, places in self.places.items():
+            if (value := params.pop(name)) is not None:
+                for section, key in places:
+                    flags.setdefault(section, {}).update(value if key == ANY else {key: value})
+        if params.pop("learn_tone", False):
+            flags.setdefault("learn_tone", {})
+        elif "learn_tone" in flags:
+            raise click.UsageError("--learn-target has no effect without --learn-tone.")
+        return flags
+
+
+def _parameter(flag: str, key: str, setting: Setting) -> click.Parameter:
+    """The option for a setting. Its value is None unless it is given."""
+    if flag == "NEWS":
+        return click.Argument(["news"], nargs=-1, callback=lambda _c, _p, paths: paths or None)
+    kind, metavar = setting.kind, setting.metavar
+    is_several = get_origin(kind) in (list, dict) or key == ANY
+    options: dict[str, Any] = {"default": None, "multiple": is_several}
+    if get_origin(kind) is Literal:
+        options["type"] = click.Choice(get_args(kind))
+    elif kind in (int, float):
+        options["type"] = kind
+    elif kind is not bool:
+        metavar = metavar or ("DATE" if kind is date else "FILE")
+        options["callback"] = lambda _c, _p, given: _parsed(given, key, setting)
+    hidden = not setting.help
+    return click.Option(flag.split(), metavar=metavar, help=setting.help, hidden=hidden, **options)
+
+
+def _parsed(given: Any, key: str, setting: Setting) -> Any:
+    """A flag's text, or its several texts, as the setting's type."""
+    kind = setting.kind
+    if given is None or given == ():
+        return None
+    if isinstance(given, str):
+        # 50 is a count and 0.2 a share. Anything else is left for the config to judge.
+        for number in (each for each in (int, float) if each in get_args(kind)):
+            with suppress(ValueError):
+                return number(given)
+        return given
+    if key == ANY:
+        files = _by_name(
+            [pair for pair in given if pair != "industry"], "size=caps.csv, or industry"
+        )
+        return {"industry": True} | files if "industry" in given else files
+    if key == "columns":
+        pairs = [item.split("=", 1) for text in given for item in text.split(",")]
+        if any(len(pair) != 2 for pair in pairs):
+            raise click.BadParameter("write pairs such as time=发布时间,text=正文")
+        return {header: name for name, header in pairs}
+    if str(setting.metavar).endswith(",..."):
+        given = [item.strip() for text in given for item in text.split(",")]
+    if kind == dict[str, float]:
+        return {name: click.FLOAT(it) for name, it in _by_name(given, "news=-1,size=1").items()}
+    if get_origin(kind) is dict:
+        return _by_name(given, "size=caps.csv")
+    if kind in (list[str], list[Path]):
+        return given
+    words = " ".join(given).split()
+    if kind == list[int] and not all(word.isdecimal() for word in words):
+        raise click.BadParameter("give whole numbers between commas, as in 1,5,10.")
+    return list(map(int, words)) if kind == list[int] else words
+
+
+def _by_name(pairs: Sequence[str], example: str) -> dict[str, str]:
+    """NAME=VALUE pairs as a dict. The error for a malformed or repeated one shows `example`."""
+    named = {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+    if len(named) < len(pairs) or not all([*named, *named.values()]):
+        raise click.BadParameter(f"give each name once, with its value, as in {example}.")
+    return named

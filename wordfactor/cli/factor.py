@@ -1,4 +1,4 @@
-"""The commands `factor`, `signal` and `explain`."""
+"""The commands `demo`, `factor`, `signal`, `explain` and `tearsheet`."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wordfactor.cli.command import StandardCommand
-from wordfactor.cli.options import factor_input
-from wordfactor.cli.output import format_option, show, write_table
+from wordfactor.cli.command import FACTOR, ConfigCommand, StandardCommand, settings_in
+from wordfactor.cli.output import format_option, page_option, show, write_table
+from wordfactor.config import Config
 from wordfactor.language import _, day_text, listed, paragraph, speaking, with_aside
 
 if TYPE_CHECKING:
@@ -19,30 +19,73 @@ if TYPE_CHECKING:
     from wordfactor.factor import Factor
 
 
+def factor_of(config: Config, uses_prices: bool = True) -> Factor:
+    """The config's factor. A tone that was learnt for it is shown."""
+    learns = any("learn_tone" in step for step in config["factor"].get("steps", []))
+    given = click.get_current_context().meta["flags"]
+    if not (learns or uses_prices) and "path" in given.get("prices", {}):
+        raise click.UsageError("--prices has no effect without --learn-tone.")
+    if learns and "path" not in config["prices"]:
+        raise click.UsageError("--learn-tone needs --prices.")
+    made = config.factor()
+    if learns:
+        click.echo(f"{made.learning}\n", err=True)
+    return made
+
+
 @click.command(cls=StandardCommand)
-@factor_input
 @click.option(
-    "--out", required=True, metavar="FILE", help="FILE.parquet, or FILE.csv for the values alone."
+    "--out", default="demo", type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
 )
-def factor(factor: Factor, out: str) -> None:
-    """Compute the factor from news and a stock list, and save it."""
+@click.option("--assets", default=300, help="Companies to invent.")
+@click.option("--days", default=500, help="Trading days to simulate.")
+@click.option("--seed", default=0)
+def demo(out: Path, assets: int, days: int, seed: int) -> None:
+    """Write the factor, tear sheet and backtest of a simulated market."""
+    import wordfactor as wf
+
+    market = wf.simulate(assets=assets, days=days, seed=seed)
+    factor = wf.news_factor(market.news, market.stocks)
+    click.echo(factor)
+    for name in ("news", "stocks", "prices"):
+        write_table(getattr(market, name), out / "simulated" / f"{name}.parquet")
+    factor.save(out / "factor.parquet")
+    wf.tear_sheet(factor, market.prices).save(out / "tearsheet.html")
+    wf.backtest(factor, market.prices).save(out / "backtest.html")
+    wrote = _(
+        "Wrote factor.parquet, tearsheet.html and backtest.html in {folder}, and their inputs in "
+        "{inputs}."
+    )
+    click.echo(wrote.format(folder=out, inputs=out / "simulated"))
+    click.echo(_("Simulated returns say nothing about real ones."))
+
+
+@click.command(cls=ConfigCommand, settings=FACTOR)
+@click.option("--out", metavar="FILE", help="FILE.parquet, or FILE.csv for the values alone.")
+def factor(config: Config, out: str | None) -> None:
+    """Compute the factor from news and a stock list, and save it or bring its store up to date."""
+    if out is None and config.path is None and "store" not in config["factor"]:
+        raise click.UsageError("Give --out FILE.")
+    factor = factor_of(config, uses_prices=False)
+    click.echo(factor)
+    if out is None:
+        return
     if Path(out).suffix.lower() == ".csv":
         write_table(_marked(factor.to_frame(), factor), out)
     else:
         factor.save(out)
-    click.echo(factor)
     click.echo(_("Wrote {path}").format(path=out))
 
 
-@click.command(cls=StandardCommand)
-@factor_input
+@click.command(cls=ConfigCommand, settings=FACTOR)
 @click.option("--as-of", metavar="TIME", help="In exchange time.  [default: now]")
 @click.option("--top", type=click.IntRange(1), default=20, help="How many assets to list.")
 @format_option
-def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
+def signal(config: Config, as_of: str | None, top: int, form: str) -> None:
     """Print the top names to trade today, with their headlines."""
     from wordfactor.factor.settings import worded
 
+    factor = factor_of(config, uses_prices=False)
     # What is `missing` is a sentence, but CSV and JSON are the same in every language.
     with speaking(None if form == "table" else "en"):
         latest = factor.latest(as_of)
@@ -63,21 +106,21 @@ def signal(factor: Factor, as_of: str | None, top: int, form: str) -> None:
     show(table.drop(columns=["date", "trade_date", "final", "missing"]))
 
 
-@click.command(cls=StandardCommand)
-@factor_input
+@click.command(cls=ConfigCommand, settings=FACTOR)
 @click.option("--asset", required=True, metavar="CODE")
-@click.option("--date", required=True, metavar="DAY", help="The trading day of the value.")
+@click.option("--date", metavar="DAY", help="The trading day of the value.  [default: the last]")
 @click.option("--rejected", is_flag=True, help="Also list the rejected hits, with the reason.")
 @format_option
-def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) -> None:
+def explain(config: Config, asset: str, date: str | None, rejected: bool, form: str) -> None:
     """Show the articles behind one value, and each hit in its context."""
     from wordfactor.factor.settings import worded
     from wordfactor.market import normalize_code, parse_day
 
-    code, day = normalize_code(asset), parse_day(date)
+    factor = factor_of(config, uses_prices=False)
+    code, day = normalize_code(asset), factor.days[-1] if date is None else parse_day(date)
     articles = factor.explain(code, day)
     if form != "table":
-        show(_hits(code, factor.news_day(day), rejected) if rejected else articles, form)
+        show(_hits(config, code, factor.news_day(day), rejected) if rejected else articles, form)
         return
     click.echo(_value_in_words(factor, code, day))
     if len(articles):
@@ -86,12 +129,27 @@ def explain(factor: Factor, asset: str, date: str, rejected: bool, form: str) ->
         # The ids are for programs, which take CSV or JSON.
         columns = [*articles.columns.drop(["headline", "article_id"]), "headline"]
         show(_short_times(articles)[columns])
-    given = click.get_current_context().params
-    if rejected or (given["news"] and not given["tags"]):
-        hits = _hits(code, factor.news_day(day), rejected)
+    if rejected or _has_text(config):
+        hits = _hits(config, code, factor.news_day(day), rejected)
         click.echo("\n" + (_("Hits") if len(hits) else _("No hits.")))
         if len(hits):
             show(_short_times(hits))
+
+
+@click.command(cls=ConfigCommand, settings=FACTOR + settings_in("tearsheet"), page="tearsheet.html")
+@page_option
+@format_option
+def tearsheet(config: Config, out: str | None, form: str) -> None:
+    """Test whether the factor predicts returns and volume."""
+    config.needed("prices")
+    sheet = config.tear_sheet(factor_of(config))
+    path = out and sheet.save(out)
+    columns = ["ic", "icir", "t_stat", "p_value", "p_corrected", "days"]
+    # Beside CSV or JSON, sentences go to the error stream, so that the table can be piped.
+    click.echo("\n".join([*sheet.findings, ""]), err=form != "table")
+    show(sheet.summary[columns].reset_index(names="period"), form)
+    if path:
+        click.echo("\n" + _("Wrote {path}").format(path=path), err=form != "table")
 
 
 def _value_in_words(factor: Factor, asset: str, day: pd.Timestamp) -> str:
@@ -111,17 +169,21 @@ def _value_in_words(factor: Factor, asset: str, day: pd.Timestamp) -> str:
     return with_aside(text, _("provisional")) if day == factor.provisional else text
 
 
-def _hits(asset: str, day: pd.Timestamp, rejected: bool) -> pd.DataFrame:
+def _has_text(config: Config) -> bool:
+    return "path" in config["news"] and "path" in config["stocks"] and "tags" not in config["news"]
+
+
+def _hits(config: Config, asset: str, day: pd.Timestamp, rejected: bool) -> pd.DataFrame:
     from wordfactor.factor import find_hits
 
-    given = click.get_current_context().params
-    if not given["news"] or given["tags"]:
+    if not _has_text(config):
         raise click.UsageError(
             "--rejected looks at the text: give NEWS and --stocks, without --tags."
         )
-    names = ("aliases", "ignore", "cutoff", "calendar", "tz", "columns", "dayfirst")
-    options = {name: given[name] for name in names if given[name] is not None}
-    hits = find_hits(list(given["news"]), list(given["stocks"]), asset=asset, date=day, **options)
+    options = config.reading("aliases", "ignore", "cutoff", "calendar")
+    hits = find_hits(
+        config.needed("news"), config.table("stocks"), asset=asset, date=day, **options
+    )
     hits = hits.assign(
         rejected=hits["reason"], context=hits["before"] + "«" + hits["match"] + "»" + hits["after"]
     ).sort_values("time", kind="stable")

@@ -9,7 +9,7 @@ import click
 from wordfactor.errors import InputError
 
 # The parameters that name a file to write.
-OUTPUTS = ("out", "trades")
+OUTPUTS = ("out", "trades", "store")
 
 
 def refuse_overwriting(params: Mapping[str, Any]) -> None:

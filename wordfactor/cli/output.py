@@ -26,6 +26,9 @@ format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table",
     help="How to print the result.",
 )  # fmt: skip
+page_option = click.option(
+    "--out", metavar="FILE.html", help="The page to write.  [default: beside the config file]"
+)
 
 
 class StaleNews(click.ClickException):

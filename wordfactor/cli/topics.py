@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wordfactor.cli.command import StandardCommand
-from wordfactor.cli.options import FACTOR_OPTIONS, Command, option
-from wordfactor.cli.output import format_option, show
+from wordfactor.cli.command import ConfigCommand, settings_in
+from wordfactor.cli.output import format_option, page_option, show
+from wordfactor.config import Config
 from wordfactor.language import _
 
 if TYPE_CHECKING:
@@ -20,35 +20,37 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "window": {"type": int, "help": "Days in the baseline.  [default: 30]"},
     "min-count": {"type": int, "help": "The fewest stories that make a trend.  [default: 3]"},
     "ngram-range": {"type": int, "nargs": 2, "metavar": "MIN MAX", "help": "Words in a term."},
-    "stocks": {"metavar": "FILE", "multiple": True, "help": "A stock list: its names stay whole."},
     "stop-words": {"metavar": "WORD", "multiple": True, "help": "A further word to leave out."},
     "tokenizer": {"type": click.Choice(["rjieba", "jieba"]), "help": "[default: rjieba]"},
     "text": {"metavar": "COLUMN", "help": "Read this column of a table that has no times."},
     "dictionary": {"metavar": "FILE", "help": "More words, in jieba's format."},
 }  # fmt: skip
-_READING = ("columns", "dayfirst")
-_WORDING = ("stocks", "tokenizer", "dictionary")
-_DAYS = ("date", "window", "cutoff", "calendar", "tz")
+_WORDING = ("tokenizer", "dictionary")
+_TEXTS = settings_in("news", "stocks", but=["tags", "tz"])
+_DATED = [*_TEXTS, "news.tz", "factor.cutoff", "factor.calendar"]
 # The most characters of a headline on the terminal. CSV and JSON have all of it.
 _HEADLINE_WIDTH = 80
+_NEEDS_ASSET = "needs --asset. For a whole day's terms, use the trends command"
 
 
-def _options(*names: str, top: int) -> Callable[[Command], Command]:
-    """Add NEWS, --top with that default, and the named options."""
+def _options(*names: str, top: int) -> Callable[[Any], Any]:
+    """Add --top with that default, and the named options."""
 
-    def add(command: Command) -> Command:
+    def add(command: Any) -> Any:
         for name in reversed(names):
-            option(name, (FACTOR_OPTIONS | _OPTIONS)[name])(command)
-        click.option("--top", default=top, help="How many to give.")(command)
-        return click.argument("news", nargs=-1, required=True)(command)
+            click.option(f"--{name}", **_OPTIONS[name])(command)
+        return click.option("--top", default=top, help="How many to give.")(command)
 
     return add
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def _given(config: Config, options: dict[str, Any]) -> dict[str, Any]:
     """Only what the user set, so that the library's defaults apply."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    return given | {name: list(given[name]) for name in ("stocks", "stop_words") if name in given}
+    if "path" in config["stocks"]:
+        given["stocks"] = config.table("stocks")
+    reading = config.reading("cutoff", "calendar")
+    return given | {key: value for key, value in reading.items() if key != "tags"}
 
 
 def _refuse(options: dict[str, Any], names: tuple[str, ...], reason: str) -> None:
@@ -77,27 +79,33 @@ def _shortened(headline: str) -> str:
 
 
 def _pop_reading(options: dict[str, Any]) -> dict[str, Any]:
-    """Take out the options that say how to read the articles."""
-    return {name: options.pop(name) for name in ("text", *_READING) if name in options}
+    """Take out the options that say how to read the articles, and those that only dates need."""
+    for name in ("cutoff", "calendar", "tz"):
+        options.pop(name, None)
+    return {name: options.pop(name) for name in ("text", "columns", "dayfirst") if name in options}
 
 
-@click.command()
-@_options(*_DAYS, "ngram-range", "stop-words", "text", *_WORDING, *_READING, top=10)
+@click.command(cls=ConfigCommand, settings=_DATED)
+@_options("date", "window", "ngram-range", "stop-words", "text", *_WORDING, top=10)
 @click.option("--asset", metavar="CODE", help="This asset's keywords on --date. Needs --stocks.")
 @format_option
-def keywords(news: tuple[str, ...], asset: str | None, form: str, **options: Any) -> None:
+def keywords(config: Config, asset: str | None, form: str, **options: Any) -> None:
     """The key terms of each article, or of an asset's news on a day."""
     from wordfactor import topics
     from wordfactor.topics.inputs import list_articles
 
-    options = _given(options)
+    news, options = config.needed("news"), _given(config, options)
     if asset is not None:
         if "stocks" not in options:
             raise click.UsageError("--asset needs --stocks.")
         _refuse(options, ("text",), "cannot go with --asset")
-        return _report(topics.asset_keywords(list(news), asset=asset, **options), form)
-    _refuse(options, _DAYS, "needs --asset. For a whole day's terms, use the trends command")
-    listing, texts = list_articles(list(news), **_pop_reading(options))
+        return _report(topics.asset_keywords(news, asset=asset, **options), form)
+    flags = click.get_current_context().meta["flags"]
+    _refuse(options, ("date", "window"), _NEEDS_ASSET)
+    _refuse(
+        flags.get("news", {}) | flags.get("factor", {}), ("cutoff", "calendar", "tz"), _NEEDS_ASSET
+    )
+    listing, texts = list_articles(news, **_pop_reading(options))
     found = topics.keywords(texts, **options)
     # Summing joins the strings without a call into Python for each article.
     joined = (found["term"] + ", ").groupby(found["article"]).sum()
@@ -105,14 +113,12 @@ def keywords(news: tuple[str, ...], asset: str | None, form: str, **options: Any
     _report(listing, form)
 
 
-@click.command()
-@_options("ngram-range", "text", *_WORDING, *_READING, top=10)
+@click.command(cls=ConfigCommand, settings=_TEXTS)
+@_options("ngram-range", "text", *_WORDING, top=10)
 @click.option("--query", metavar="TEXT", help="Find the articles nearest to this text.")
 @click.option("--to", metavar="PATH", help="Compare NEWS as a whole with this other news.")
 @format_option
-def similar(
-    news: tuple[str, ...], query: str | None, to: str | None, form: str, **options: Any
-) -> None:
+def similar(config: Config, query: str | None, to: str | None, form: str, **options: Any) -> None:
     """The articles nearest to a query, or the similarity of two bodies of news."""
     if (query is None) == (to is None):
         raise click.UsageError("Give either --query TEXT or --to PATH.")
@@ -122,9 +128,9 @@ def similar(
     from wordfactor.data.marker import is_marked, mark
     from wordfactor.topics.inputs import list_articles
 
-    options = _given(options)
+    news, options = config.needed("news"), _given(config, options)
     reading = _pop_reading(options)
-    listing, texts = list_articles(list(news), **reading)
+    listing, texts = list_articles(news, **reading)
     if to is None:
         found = topics.similar(texts, str(query), **options)
         table = listing.loc[found["article"]]
@@ -137,8 +143,8 @@ def similar(
     _report(table, form)
 
 
-@click.command()
-@_options(*_DAYS, "min-count", "ngram-range", "stop-words", *_WORDING, *_READING, top=20)
+@click.command(cls=ConfigCommand, settings=_DATED)
+@_options("date", "window", "min-count", "ngram-range", "stop-words", *_WORDING, top=20)
 @click.option("--method", type=click.Choice(["score", "ratio"]), help="[default: score]")
 @click.option(
     "--term", "terms", metavar="TERM", multiple=True, help="Give this term's history up to --date."
@@ -147,28 +153,28 @@ def similar(
     "--start", metavar="DAY", help="Where --term's history starts.  [default: a window back]"
 )
 @format_option
-def trends(news: tuple[str, ...], terms: tuple[str, ...], form: str, **options: Any) -> None:
+def trends(config: Config, terms: tuple[str, ...], form: str, **options: Any) -> None:
     """The terms that overshoot their moving average on a day, or one term's history."""
     from wordfactor import topics
 
-    options = _given(options)
+    news, options = config.needed("news"), _given(config, options)
     if not terms:
         _refuse(options, ("start",), "needs --term")
-        return _report(topics.trending(list(news), **options), form)
+        return _report(topics.trending(news, **options), form)
     _refuse(options, ("method", "min_count", "ngram_range", "stop_words"), "cannot go with --term")
     del options["top"]
-    _report(topics.term_history(list(news), terms, end=options.pop("date", None), **options), form)
+    _report(topics.term_history(news, terms, end=options.pop("date", None), **options), form)
 
 
-@click.command(cls=StandardCommand)
-@_options(*_DAYS, "min-count", "stop-words", *_WORDING, *_READING, top=20)
+@click.command(cls=ConfigCommand, settings=_DATED, page="graph.html")
+@_options("date", "window", "min-count", "stop-words", *_WORDING, top=20)
 @click.option("--neighbours", default=10, help="The nearest terms to add for each trending one.")
 @click.option("--clusters", default=8, help="Colours.")
 @click.option("--seed", default=0, help="The same seed gives the same graph.")
-@click.option("--out", required=True, metavar="FILE.html", help="The page to write.")
-def graph(news: tuple[str, ...], out: str, **options: Any) -> None:
+@page_option
+def graph(config: Config, out: str, **options: Any) -> None:
     """Draw a day's trending terms among their nearest terms."""
     from wordfactor.topics import term_graph
 
-    drawn = term_graph(list(news), **_given(options))
+    drawn = term_graph(config.needed("news"), **_given(config, options))
     click.echo(_("Wrote {path}: {what}").format(path=drawn.save(out), what=repr(drawn)))

@@ -1,139 +1,56 @@
-"""The command `backtest`, and the options of the scripts in `strategies/`."""
+"""The commands `backtest`, `orders` and `brief`, and the options of the scripts in `strategies/`."""
 
 from __future__ import annotations
 
 import argparse
-from contextlib import suppress
-from functools import wraps
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from wordfactor.cli import values
-from wordfactor.cli.command import StandardCommand
-from wordfactor.cli.options import Command, factor_input, option, prices_option
-from wordfactor.cli.output import show, write_table
+from wordfactor.cli.command import FACTOR, ConfigCommand, settings_in
+from wordfactor.cli.factor import factor_of
+from wordfactor.cli.output import (
+    format_option,
+    page_option,
+    show,
+    show_json,
+    to_records,
+    write_table,
+)
+from wordfactor.config import Config
+from wordfactor.config.settings import TRADING
 from wordfactor.errors import WordfactorError
-from wordfactor.language import _
+from wordfactor.language import _, day_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from wordfactor.factor import Factor
 
-_USUAL = "  [default: {} for A-shares, else 0]"
-
-
-def _number_or_word(_context: click.Context, _option: click.Parameter, given: str | None) -> Any:
-    """50 is a count and 0.2 a share. Anything else is left for the library to judge."""
-    for kind in (int, float):
-        with suppress(ValueError, TypeError):
-            return kind(given)  # type: ignore[arg-type]
-    return given
-
-
-_EDGE = {"metavar": "N|SHARE", "callback": _number_or_word}
-# Defaults are None here, so that each strategy's own apply.
-_STRATEGY_OPTIONS: dict[str, dict[str, Any]] = {
-    "strategy": {
-        "type": click.Choice(["spikes", "top", "avoid", "weights"]), "help": "[default: spikes]",
-    },
-    "threshold": {"type": float, "help": "spikes, avoid: the lowest spike.  [default: 3]"},
-    "hold": {"type": int, "help": "spikes, avoid: trading days in, or out.  [default: 5]"},
-    "max_positions": {"type": int, "help": "spikes: equal shares of the equity.  [default: 10]"},
-    "stop_loss": {"type": float, "help": "spikes: sell after a close this far down, such as 0.08."},
-    "take_profit": {"type": float, "help": "spikes: likewise, this far up."},
-    "top": _EDGE | {"help": "top: how many to hold, such as 50 or 0.2.  [default: 0.1]"},
-    "bottom": _EDGE | {"help": "top: how many to sell short."},
-    "buffer": {"type": float, "help": "top: keep a holding this share past the edge, such as 0.5."},
-    "weighting": {"metavar": "equal|index|FILE", "help": "top, avoid: what sizes the positions."},
-    "rebalance": {
-        "metavar": "D|W|M|DAYS", "callback": _number_or_word,
-        "help": "[default: W for top, M for avoid, D for weights]",
-    },
-    "offset": {"type": int, "help": "Rebalance this many trading days into each period."},
-    "tolerance": {"type": float, "help": "Leave a position within this share of its target."},
-    "leave_out": {
-        "metavar": "NAME,...", "callback": values.names,
-        "help": "Never buy these: main, chinext, star, beijing, st.",
-    },
-    "commission": {"type": float, "help": "Share of the value." + _USUAL.format(0.00025)},
-    "min_commission": {"type": float, "help": "For each order." + _USUAL.format(5)},
-    "slippage": {"type": float, "help": "Share of the price lost on each fill."},
-    "volume_cap": {"type": float, "help": "Largest share of a day's volume, such as 0.05."},
-}  # fmt: skip
-# On the command line, --exclude and --weights have other meanings.
-_KEYWORDS = {"leave_out": "exclude", "weighting": "weights"}
-
-
-def strategy_options(command: Command) -> Command:
-    """Add the options that choose and size a strategy. Those given arrive as `backtest`'s own."""
-
-    @wraps(command)
-    def run(**options: Any) -> Any:
-        given = {_KEYWORDS.get(name, name): options.pop(name) for name in _STRATEGY_OPTIONS}
-        return command(**options, **{key: it for key, it in given.items() if it is not None})
-
-    for name, settings in reversed(_STRATEGY_OPTIONS.items()):
-        option(name, settings)(run)
-    return run
-
-
-def factor_or_weights_input(command: Command) -> Command:
-    """As `factor_input`, with --weights as another source. It goes above `strategy_options`."""
-    own = {param.name for param in getattr(command, "__click_params__", [])}
-    from_news = factor_input(command)
-    of_factor = {param.name for param in from_news.__click_params__} - own  # type: ignore[attr-defined]
-
-    @click.option("--weights", metavar="FILE", help="Target weights to hold, in place of NEWS.")
-    @wraps(from_news)
-    def run(weights: str | None, **options: Any) -> Any:
-        if weights is None:
-            return from_news(**options)
-        given = {name: options.pop(name) for name in of_factor}
-        given = {name: it for name, it in given.items() if it not in (None, False, (), {})}
-        factor = _read_weights(weights, **given)
-        return command(factor=factor, **options | {"strategy": options["strategy"] or "weights"})
-
-    return run
-
-
-def _read_weights(
-    path: str, stocks: tuple[str, ...] = (), within: str | None = None, **options: Any
-) -> Factor:
-    from wordfactor.factor import as_factor
-    from wordfactor.factor.attributes import wide_table
-
-    options.pop("dayfirst", None)  # It may be meant for the prices.
-    if unfit := sorted(options.keys() - {"cutoff", "calendar"}):
-        name = "NEWS" if "news" in unfit else "--" + unfit[0].replace("_", "-")
-        raise click.UsageError(f"--weights takes the place of the factor, so {name} cannot apply.")
-    factor = as_factor(wide_table(path, "The weights"), stocks=list(stocks) or None, **options)
-    return factor if within is None else factor.within(within)
-
-
-@click.command(cls=StandardCommand)
-@factor_or_weights_input
-@prices_option
-@click.option("--out", required=True, metavar="FILE.html", help="The page to write.")
-@click.option("--trades", metavar="FILE.csv", help="Also write the trades.")
-@strategy_options
-@click.option("--cash", type=float, help="The money to start with.  [default: 1,000,000]")
-@click.option("--borrow-fee", type=float, help="Yearly, on short positions.  [default: 0.01]")
-@click.option("--start", metavar="DATE", help="The date of the first value to trade.")
-@click.option("--end", metavar="DATE", help="The last day of the run.")
-@click.option(
-    "--benchmark",
-    metavar="CODE|FILE",
-    help="An asset in the prices, or a file of its own.  [default: the market, or --within]",
+_MORNING = [
+    *FACTOR, "morning.holdings", "morning.cash", *settings_in("holdings"),
+    *(f"backtest.{key}" for key in TRADING),
+]  # fmt: skip
+_as_of_option = click.option(
+    "--as-of", metavar="TIME", help="In exchange time. A date is its morning.  [default: now]"
 )
-def backtest(factor: Factor, prices: str, out: str, trades: str | None, **options: Any) -> None:
+
+
+@click.command(
+    cls=ConfigCommand,
+    settings=[*FACTOR, "factor.weights", *settings_in("backtest")],
+    page="backtest.html",
+)
+@page_option
+@click.option("--trades", metavar="FILE.csv", help="Also write the trades.")
+def backtest(config: Config, out: str, trades: str | None) -> None:
     """Trade the factor, or a table of weights, on Backtrader under the market's rules."""
-    from wordfactor import trading
     from wordfactor.trading.backtesting.benchmark import benchmark_label
     from wordfactor.trading.report.tables import stats_table
 
-    result = trading.backtest(factor, prices, **options)
+    config.needed("prices")
+    result = config.backtest(factor_of(config))
     result.save(out)
     if trades is not None:
         write_table(result.trades, trades)
@@ -142,6 +59,73 @@ def backtest(factor: Factor, prices: str, out: str, trades: str | None, **option
     click.echo()
     for path in filter(None, [out, trades]):
         click.echo(_("Wrote {path}").format(path=path))
+
+
+@click.command(cls=ConfigCommand, settings=[*_MORNING, "factor.weights"])
+@_as_of_option
+@format_option
+def orders(config: Config, as_of: str | None, form: str) -> None:
+    """Print what the backtest's strategy would sell and buy today. It places no order.
+
+    The exit status is 3 if the news is stale or damaged.
+    """
+    from wordfactor.data.marker import SIMULATED, is_marked
+    from wordfactor.trading.orders import FLAGS
+
+    config.needed("prices")
+    table = config.orders(as_of, factor_of(config))
+    day, is_simulated = table.attrs["date"], is_marked(table)
+    title = _("Simulated orders for {day}") if is_simulated else _("Orders for {day}")
+    # Beside CSV or JSON, sentences go to stderr, so that a program can read the rest.
+    is_for_a_program = form != "table"
+    click.echo(title.format(day=day_text(date.fromisoformat(day))), err=is_for_a_program)
+    if is_for_a_program:
+        table = table.assign(date=day)
+        show(table.assign(data=SIMULATED) if is_simulated else table, form)
+    elif len(table):
+        show(table)
+    else:
+        click.echo(_("There is nothing to trade today."))
+    flags = [
+        _("{flag}: {meaning}").format(flag=_(flag), meaning=_(meaning))
+        for flag, meaning in FLAGS.items()
+        if flag in set(table["flag"])
+    ]
+    for sentence in [*flags, *table.attrs["notes"]]:
+        click.echo(sentence, err=is_for_a_program)
+
+
+@click.command(cls=ConfigCommand, settings=[*_MORNING, "morning.trends"], page="brief.html")
+@_as_of_option
+@page_option
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text",
+    help="json prints the whole brief, and needs no --out.",
+)  # fmt: skip
+def brief(config: Config, as_of: str | None, out: str | None, form: str) -> None:
+    """Write the morning's page: the feed, your holdings, the orders, the spikes and the trends.
+
+    If the news is stale or damaged, the page says so and has no orders, and the exit status is 3.
+    """
+    result = config.brief(as_of, factor_of(config))
+    if out is not None:
+        result.save(out)
+    if form == "json":
+        facts = {
+            "date": f"{result.today.trade_date:%Y-%m-%d}",
+            "as_of": result.today.moment.isoformat(timespec="seconds"),
+            "status": result.status,
+            "simulated": result.factor.simulated,
+            "verdict": result.verdict,
+            "gaps": result.gaps,
+            "notes": result.notes,
+        }
+        tables = {n: None if t is None else to_records(t) for n, t in result.tables.items()}
+        show_json(facts | tables)
+    else:
+        click.echo(f"{result}\n{_('Wrote {path}').format(path=out)}")
+    if result.error is not None:
+        raise result.error
 
 
 def script_inputs(description: str | None = None, **settings: Any) -> tuple[Factor, pd.DataFrame]:

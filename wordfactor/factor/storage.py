@@ -50,8 +50,8 @@ _KINDS: dict[str, Any] = {kind.__name__: kind for kind in _CLASSES}
 _POSITION = "asset_number"
 
 
-def write_factor(path: PathLike, panel: Panel) -> None:
-    """Write the file, replacing any old one atomically."""
+def write_factor(path: PathLike, panel: Panel, notes: str = "") -> None:
+    """Write the file, replacing any old one atomically. `notes` are the caller's own."""
     if Path(path).suffix.lower() in (".csv", ".xlsx", ".json"):
         raise InputError(f"A factor is saved as Parquet. For {path}, write out factor.to_frame().")
     news = panel.origins[0].news if panel.origins else None
@@ -64,7 +64,7 @@ def write_factor(path: PathLike, panel: Panel) -> None:
     packer = _Packer(None if news is None else news.mentions)
     packer.pack(panel)
     sizes = [len(table) for table in packer.tables]
-    header = {"format": FORMAT_VERSION, "objects": packer.objects, "tables": sizes}
+    header = {"format": FORMAT_VERSION, "objects": packer.objects, "tables": sizes, "notes": notes}
     metadata = {
         _METADATA_KEY: json.dumps(header, ensure_ascii=False),
         _CHECKSUM_KEY: (_CHECKSUM_LABEL + _ZEROS).decode(),
@@ -79,7 +79,12 @@ def write_factor(path: PathLike, panel: Panel) -> None:
 
 
 def read_factor(path: PathLike) -> Panel:
-    """What `write_factor` was given."""
+    """The panel that `write_factor` was given."""
+    return read_noted_factor(path)[0]
+
+
+def read_noted_factor(path: PathLike) -> tuple[Panel, str]:
+    """The panel and the notes that `write_factor` was given."""
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"No such factor file: {path}. Make one with `wordfactor factor`.")
@@ -88,7 +93,7 @@ def read_factor(path: PathLike) -> Panel:
         file = pq.ParquetFile(pa.BufferReader(content))
         header = json.loads(file.metadata.metadata[_METADATA_KEY.encode()])
         if header["format"] <= FORMAT_VERSION:
-            return _read(content, file, header)
+            return _read(content, file, header), header.get("notes", "")
     # Damaged bytes can raise anything, in any of the libraries that read them.
     except (Exception, pl.exceptions.PanicException) as error:
         raise InputError(

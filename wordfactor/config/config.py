@@ -1,0 +1,326 @@
+"""From settings to the factor, the tear sheet, the backtest and the morning's orders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import wordfactor as wf
+from wordfactor.config.file import Sections, checked, read_file
+from wordfactor.config.settings import ANY, NEEDED, SECTIONS, STEPS, STRATEGY, TRADING, flag_of
+from wordfactor.errors import ColumnError, InputError, Question, import_extra
+from wordfactor.files import PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from wordfactor.factor import Factor, FactorLike
+    from wordfactor.morning import Brief
+    from wordfactor.research import TearSheet
+    from wordfactor.trading import Backtest
+
+FILE_NAME = "wordfactor.toml"
+# What the config's own factor is called among those that are combined.
+_OWN = "news"
+# The keys of [factor] that bear on the pass over the news.
+_SEARCH = ("count", "cutoff", "calendar", "scorer", "aliases", "ignore")
+
+
+def load_config(path: PathLike = FILE_NAME) -> Config:
+    """Read a config file. The paths in it are relative to its folder.
+
+    Args:
+        path: A TOML file, such as `wordfactor init` writes.
+
+    Raises:
+        InputError: If a section, key or value is wrong. The message names it.
+    """
+    file = Path(path).expanduser()
+    return Config(read_file(file), file)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Inputs and settings. Get one from `load_config`; `config["backtest"]` is a section's keys.
+
+    Each method reads the inputs as they are at that moment.
+
+    Attributes:
+        sections: The settings that were given, by section and key.
+        path: The file that they came from, or None.
+    """
+
+    sections: Sections = field(default_factory=dict)
+    path: Path | None = None
+
+    def __getitem__(self, section: str) -> dict[str, Any]:
+        given = self.sections.get(section, {})
+        return {key: given[key] for key in SECTIONS[section] if given.get(key) is not None}
+
+    def replace(self, **changes: dict[str, Any]) -> Config:
+        """Change some settings, just as flags do.
+
+        Args:
+            **changes: Keys by section, as in `backtest={"top": 20}`, or arguments by step, as in
+                `smooth={"halflife": 10}`. None unsets a key. Paths start at the current folder.
+
+        Returns:
+            A new config.
+        """
+        changes = checked(changes, Path.cwd() if self.path else Path())
+        sections = {name: deepcopy(self[name]) for name in SECTIONS}
+        source = changes.get("factor", {})
+        if source.get("path") or source.get("weights"):  # It is whole, with its own steps.
+            sections |= {"news": {}, "factor": {}} | ({"stocks": {}} if "path" in source else {})
+        strategy = changes.get("backtest", {}).get("strategy")
+        strategy = strategy or ("weights" if source.get("weights") else None)
+        if strategy not in (None, self["backtest"].get("strategy", "spikes")):
+            sections["backtest"] = _without(sections["backtest"], *STRATEGY)
+        for name in SECTIONS:
+            sections[name] |= changes.get(name, {})
+        steps = sections["factor"]["steps"] = sections["factor"].get("steps") or []
+        _change_steps(steps, changes)
+        changed = Config(sections, self.path)
+        # A trial with other settings must not cost the next morning a pass over all the news.
+        before, after = ((each["news"], each["stocks"], each._search()) for each in (self, changed))
+        if before != after and "store" not in source:
+            sections["factor"].pop("store", None)
+        return changed
+
+    def factor(self) -> Factor:
+        """The factor after its steps. With a `store`, only new and changed files are read."""
+        settings = self["factor"]
+        steps, signed = list(settings.get("steps", [])), settings.get("signed")
+        if "weights" in settings:
+            factor = self._weights()
+        else:
+            factor = self._saved() if "path" in settings else self._from_news()
+            if "path" not in settings and not any("learn_tone" in step for step in steps):
+                signed = bool(signed)  # The tone may have been wanted only to select by it.
+            steps.insert(_place_of("rescore", steps), {"rescore": {"signed": signed}})
+        for step in steps:
+            [(name, arguments)] = step.items()
+            factor = self._take(factor, name, arguments)
+        return factor
+
+    def tear_sheet(self, factor: Factor | None = None) -> TearSheet:
+        """`wf.tear_sheet` under [tearsheet], of the config's own factor unless one is given."""
+        prices = self.table("prices")
+        with self.asking("tearsheet", "prices"):
+            return wf.tear_sheet(factor or self.factor(), prices, **self["tearsheet"])
+
+    def backtest(self, factor: Factor | None = None) -> Backtest:
+        """`wf.backtest` under [backtest], of the config's own factor unless one is given."""
+        prices, options = self.table("prices"), self._trading() | self["backtest"]
+        with self.asking("backtest", "prices"):
+            return wf.backtest(factor or self.factor(), prices, **options)
+
+    def orders(self, as_of: Any = None, factor: Factor | None = None) -> pd.DataFrame:
+        """`wf.orders` for the account in [morning], by the strategy and costs of [backtest]."""
+        options = {"prices": self.table("prices"), **self._account(), **self._trading()}
+        with self.asking("backtest", "prices"):
+            return wf.orders(factor or self.factor(), as_of=as_of, **options)
+
+    def brief(self, as_of: Any = None, factor: Factor | None = None) -> Brief:
+        """`wf.brief`, with the same orders if [morning] has an account. By default it is of now."""
+        account, options = self._account(), self._trading()
+        if account and "path" in self["prices"]:
+            options["prices"] = self.table("prices")
+        elif self.path is not None and not account:  # The file's strategy is for its backtest.
+            options = _only(options, "threshold")
+        if self["morning"].get("trends", True) and "path" in self["news"]:
+            options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
+        with self.asking("backtest", "prices"):
+            return wf.brief(factor or self.factor(), as_of=as_of, **account, **options)
+
+    def table(self, section: str, path: Any = None) -> pd.DataFrame:
+        """Read the "stocks", "prices", "members" or "holdings" as their section says."""
+        from wordfactor import data
+
+        read = wf.read_holdings if section == "holdings" else getattr(data, f"read_{section}")
+        path, options = path or self.needed(section), _without(self[section], "path")
+        if section == "members":
+            options["weights"] = True
+        with self.asking(section):
+            try:
+                # One --dayfirst serves all tables, so it must not overrule one that shows its order.
+                return read(path, **_without(options, "dayfirst"))
+            except InputError:
+                if "dayfirst" not in options:
+                    raise
+            return read(path, **options)
+
+    def reading(self, *keys: str) -> dict[str, Any]:
+        """How to read the news: the keys of [news] but its path, and these keys of [factor]."""
+        return _without(self["news"], "path") | _only(self["factor"], *keys)
+
+    def needed(self, section: str) -> Any:
+        """A section's path, or an error that says how to give it."""
+        if "path" not in self[section]:
+            flag = flag_of(section, "path")
+            raise InputError(f"Give {flag}, or path in [{section}] of {self.path or FILE_NAME}.")
+        return self[section]["path"]
+
+    @contextmanager
+    def asking(self, *sections: str) -> Iterator[None]:
+        """Add to a reader's question the flag and the key, in these sections, that answer it."""
+        try:
+            yield
+        except (Question, ColumnError) as error:
+            key = error.key if isinstance(error, Question) else "columns"
+            section = next((name for name in sections if key in SECTIONS[name]), None)
+            if section is None:
+                raise
+            ways = [f"set {key} in [{section}] of {self.path or FILE_NAME}"]
+            if flag := flag_of(section, key).replace("/", " or "):
+                ways.insert(0, f"pass {flag}{' NAME=HEADER' if key == 'columns' else ''}")
+            raise InputError(f"{error}\nTo answer, {', or '.join(ways)}.") from error
+
+    def _search(self) -> dict[str, Any]:
+        """The arguments of `news_factor` that bear on the pass over the news."""
+        settings = self["factor"]
+        has_tone = any(
+            "learn_tone" in step or step.get("select", {}).get("tone")
+            for step in settings.get("steps", [])
+        )
+        signed = bool(settings.get("signed") or has_tone)
+        return self.reading(*_SEARCH) | {"signed": signed}
+
+    def _from_news(self) -> Factor:
+        from wordfactor.config.store import stored_factor
+
+        if "path" not in self["news"] or "path" not in self["stocks"]:
+            raise InputError(
+                "Give NEWS and --stocks, or a saved --factor. To name them once, as path in [news] "
+                f"and in [stocks] of {FILE_NAME}, run `wordfactor init`."
+            )
+        settings, search, stocks = self["factor"], self._search(), self.table("stocks")
+        news, options = self.needed("news"), _only(settings, "window", "method")
+        with ExitStack() as stack, self.asking("news"):
+            if "scheduler" in settings:
+                client = import_extra("distributed", "cluster").Client
+                cluster = stack.enter_context(client(settings["scheduler"], timeout=10))
+                options["executor"] = cluster.get_executor()
+            if "store" in settings:
+                return stored_factor(Path(settings["store"]), news, stocks, search, options)
+            return wf.news_factor(news, stocks, progress=True, **search, **options)
+
+    def _saved(self) -> Factor:
+        """A saved factor, brought up to date with any news."""
+        news, settings = self["news"], self["factor"]
+        usable = ["aliases", "ignore", "scorer", "columns"] if "path" in news else []
+        self._refuse_all_but(
+            "A saved --factor has already read its news",
+            news=["path", *usable],
+            stocks=list(SECTIONS["stocks"]) if usable else [],
+            factor=["path", "window", "method", "signed", *usable],
+        )
+        factor = wf.load_factor(settings["path"])
+        if "path" in news:
+            stocks = self.table("stocks") if "path" in self["stocks"] else None
+            options = _only(news | settings, "dayfirst", *usable)
+            with self.asking("news"):
+                factor = factor.update(news["path"], stocks=stocks, progress=True, **options)
+        return factor.rescore(**_only(settings, "window", "method"))
+
+    def _weights(self) -> Factor:
+        from wordfactor.factor.attributes import wide_table
+
+        settings, reason = self["factor"], "--weights takes the place of the factor"
+        self._refuse_all_but(reason, news=[], factor=["weights", "cutoff", "calendar"])
+        if unfit := [
+            name for step in settings.get("steps", []) for name in step if name != "within"
+        ]:
+            raise InputError(f"{reason}, so the step {unfit[0]} cannot apply.")
+        stocks = self.table("stocks") if "path" in self["stocks"] else None
+        table = wide_table(settings["weights"], "The weights")
+        return wf.as_factor(table, stocks=stocks, **_only(settings, "cutoff", "calendar"))
+
+    def _refuse_all_but(self, reason: str, **usable: list[str]) -> None:
+        unfit = [
+            flag_of(name, key) if self.path is None else f"{key} in [{name}]"
+            for name, keys in usable.items()
+            for key in _without(self[name], "steps", "dayfirst", *keys)
+        ]
+        if unfit:
+            raise InputError(f"{reason}, so {', '.join(unfit)} cannot apply.")
+
+    def _take(self, factor: Factor, step: str, arguments: dict[str, Any]) -> Factor:
+        """Call the factor's method of that name. The cases are those that need something more."""
+        match step:
+            case "negate":
+                return -factor
+            case "within":
+                return factor.within(self.table("members", arguments["members"]))
+            case "learn_tone":
+                return factor.learn_tone(self.table("prices"), **arguments)
+            case "combine":
+                if _OWN in arguments["factors"]:
+                    raise InputError(f"{_OWN} is the factor's own name. Combine it with another.")
+                others = {name: _read_factor(path) for name, path in arguments["factors"].items()}
+                return wf.combine({_OWN: factor, **others}, **_without(arguments, "factors"))
+        return getattr(factor, step)(**arguments)
+
+    def _trading(self) -> dict[str, Any]:
+        usual = {"strategy": "weights"} if "weights" in self["factor"] else {}
+        return usual | _only(self["backtest"], *TRADING)
+
+    def _account(self) -> dict[str, Any]:
+        account = _only(self["morning"], "holdings", "cash")
+        if "holdings" in account:
+            account["holdings"] = self.table("holdings", account["holdings"])
+        return account
+
+
+def _change_steps(steps: list[Sections], changes: Sections) -> None:
+    """Set each argument in the step that has it, or add the step at its usual place."""
+    wanted = [(name, changes[name]) for name in STEPS if name in changes]
+    if "tone" in changes.get("select", {}):  # It comes last, since the tone may be a learnt one.
+        tone = {"tone": changes["select"].pop("tone")}
+        wanted = [*(step for step in wanted if step != ("select", {})), ("select", tone)]
+    for name, arguments in wanted:
+        learnt = [at + 1 for at, step in enumerate(steps) if "learn_tone" in step]
+        first = max(learnt, default=0) if name == "select" and "tone" in arguments else 0
+        alike = [step[name] for step in steps[first:] if name in step]
+        if not alike:
+            alike = [{}]
+            steps.insert(first or _place_of(name, steps), {name: alike[0]})
+        if ANY in STEPS[name]:  # One flag gives all of such a step's arguments.
+            alike[0].clear()
+        for key, value in arguments.items():
+            next((own for own in alike if key in own), alike[0])[key] = value
+        if name in NEEDED and alike[0].get(NEEDED[name]) is None:
+            raise InputError(f"The step {name} needs {flag_of(name, NEEDED[name])}.")
+
+
+def _place_of(name: str, steps: list[Sections]) -> int:
+    """Where a new step goes: before the first one that is not earlier in `STEPS`."""
+    later = list(STEPS)[list(STEPS).index(name) :]
+    return next((at for at, step in enumerate(steps) if step.keys() & later), len(steps))
+
+
+def _read_factor(path: str) -> FactorLike:
+    """A saved factor or, failing that, a wide or long table."""
+    from wordfactor.factor.attributes import wide_table
+
+    if Path(path).suffix.lower() != ".parquet":
+        return wide_table(path, path)
+    try:
+        return wf.load_factor(path)
+    except InputError as unsaved:
+        try:
+            return wide_table(path, path)
+        except InputError as error:
+            raise InputError(f"{unsaved} Nor is it a table of values: {error}") from None
+
+
+def _only(settings: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key in keys}
+
+
+def _without(settings: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if key not in keys}

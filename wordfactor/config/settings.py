@@ -1,0 +1,225 @@
+"""Every setting, declared once: its key in the file and in Python, its type, and its flag.
+
+A key is the name of the library's argument. Defaults stay with the library, so a setting that is
+not given is not passed. To add a key, a section or a step, add its row.
+"""
+
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, NewType
+
+# Text that is a file's path if that file exists, and otherwise a word or a code.
+WordOrPath = NewType("WordOrPath", str)
+Method = Literal["ratio", "textbook", "surprise"]
+# The key that stands for any name of the user's own.
+ANY = "*"
+
+
+class Setting(NamedTuple):
+    """One key of a section, or one argument of a step.
+
+    Attributes:
+        kind: Its type. A `Path` is relative to the file, and a `date` is passed on as text.
+        help: What `--help` says. A setting without any has no flag, unless it names one.
+        metavar: What `--help` calls its value. A list is split at commas if this ends in ",...".
+        flag: Its flag, where that is not the key's own name. Several settings may share one.
+    """
+
+    kind: Any
+    help: str = ""
+    metavar: str | None = None
+    flag: str = ""
+
+
+def _reading(table: str, flag: str) -> dict[str, Setting]:
+    """The keys that say how to read any table."""
+    return {
+        "columns": Setting(
+            dict[str, str], f"Unrecognised headers of {table}.", "NAME=HEADER", flag
+        ),
+        "dayfirst": Setting(
+            bool, "How to read a date such as 01/02/2026.", flag="--dayfirst/--monthfirst"
+        ),
+    }
+
+
+_USUAL = "  [default: {} for A-shares, else 0]"
+# The keys of [backtest] that belong to one strategy or another.
+STRATEGY = {
+    "strategy": Setting(Literal["spikes", "top", "avoid", "weights"], "[default: spikes]"),
+    "threshold": Setting(float, "spikes, avoid: the lowest spike.  [default: 3]"),
+    "hold": Setting(int, "spikes, avoid: trading days in, or out.  [default: 5]"),
+    "max_positions": Setting(int, "spikes: equal shares of the equity.  [default: 10]"),
+    "stop_loss": Setting(float, "spikes: sell after a close this far down, such as 0.08."),
+    "take_profit": Setting(float, "spikes: likewise, this far up."),
+    "top": Setting(
+        int | float, "top: how many to hold, such as 50 or 0.2.  [default: 0.1]", "N|SHARE"
+    ),
+    "bottom": Setting(int | float, "top: how many to sell short.", "N|SHARE"),
+    "buffer": Setting(float, "top: keep a holding this share past the edge, such as 0.5."),
+    "weights": Setting(
+        WordOrPath, "top, avoid: what sizes the positions.", "equal|index|FILE", "--weighting"
+    ),
+    "rebalance": Setting(
+        int | str, "[default: W for top, M for avoid, D for weights]", "D|W|M|DAYS"
+    ),
+    "offset": Setting(int, "Rebalance this many trading days into each period."),
+    "tolerance": Setting(float, "Leave a position within this share of its target."),
+}
+# The keys of [backtest] that the morning's orders follow too.
+TRADING = STRATEGY | {
+    "exclude": Setting(
+        list[str], "Never buy these: main, chinext, star, beijing, st.", "NAME,...", "--leave-out"
+    ),
+    "commission": Setting(float, "Share of the value." + _USUAL.format(0.00025)),
+    "min_commission": Setting(float, "For each order." + _USUAL.format(5)),
+    "slippage": Setting(float, "Share of the price lost on each fill."),
+    "volume_share": Setting(float, "Most of a bar's volume to fill; 0 is any.  [default: 0.25]"),
+    "volume_cap": Setting(float, flag="--volume-cap"),
+    "borrow_fee": Setting(float, "Yearly, on short positions.  [default: 0.01]"),
+    "lots": Setting(bool),
+    "start": Setting(date, "The date of the first value to trade."),
+}
+
+SECTIONS: dict[str, dict[str, Setting]] = {
+    "news": {
+        "path": Setting(list[Path], flag="NEWS"),
+        "tz": Setting(str, "Zone of times that state none.  [default: the exchange's]", "ZONE"),
+        "tags": Setting(str, "Use this column of codes in place of matching.", "COLUMN"),
+        **_reading("NEWS, such as time=发布时间", "--columns"),
+    },
+    "stocks": {
+        "path": Setting(list[Path], "The stock list; may be repeated.", flag="--stocks"),
+        **_reading("--stocks", "--stock-columns"),
+    },
+    "prices": {
+        "path": Setting(list[Path], "Daily prices: a file, folder or glob.", "PATH", "--prices"),
+        "adjusted": Setting(
+            bool, "Whether --prices are adjusted already.", flag="--adjusted/--unadjusted"
+        ),
+        "asset": Setting(str),
+        **_reading("--prices", "--price-columns"),
+    },
+    "members": _reading("--within", "--member-columns"),
+    "holdings": _reading("--holdings", "--holding-columns"),
+    "factor": {
+        "path": Setting(Path, "A saved factor. Any NEWS is added to it.", flag="--factor"),
+        "weights": Setting(Path, "Target weights to hold, in place of NEWS."),
+        "store": Setting(Path, "A cache of the news, so that only new files are read."),
+        "window": Setting(int, "Trading days in the baseline.  [default: 30]"),
+        "method": Setting(Method, "[default: ratio]"),
+        "count": Setting(
+            Literal["articles", "mentions", "stories", "relevance"], "[default: articles]"
+        ),
+        "cutoff": Setting(str, "End of a day's news.  [default: open]", "open|close|HH:MM"),
+        "calendar": Setting(str, "Such as XSHG.  [default: from the codes]", "NAME"),
+        "signed": Setting(bool, "Multiply by the day's tone.", flag="--signed/--unsigned"),
+        "scorer": Setting(Path, "A saved sentiment model, for --signed or --tone."),
+        "aliases": Setting(
+            Path | dict[str, list[str]], "Further spellings: a table of code and spelling."
+        ),
+        "ignore": Setting(Path | list[str], "Phrases that name no company, one a line."),
+        "scheduler": Setting(str, "Search the news on this Dask cluster.", "ADDRESS"),
+        "steps": Setting(list[dict]),
+    },
+    "tearsheet": {
+        "periods": Setting(list[int], "Trading days to hold.  [default: 1,5,10]", "N,..."),
+        "start": Setting(date, "The date of the first value to test."),
+        "end": Setting(date, "The last date of both values and prices."),
+        "buckets": Setting(int, "How many buckets to sort each day's assets into.  [default: 5]"),
+        "groupby": Setting(Path, "A group for each asset, in place of its industry."),
+        "controls": Setting(
+            dict[str, Path],
+            "A table to control for, such as size. May be repeated.",
+            "NAME=FILE",
+            "--controls --control",
+        ),
+        "threshold": Setting(
+            float, "The lowest spike.  [default: 3, or the top bucket if transformed]"
+        ),
+        "windows": Setting(list[int], "Windows to compare.  [default: 30,60,250]", "N,..."),
+        "methods": Setting(list[Method], "Methods to compare.  [default: all]", "NAME,..."),
+    },
+    "backtest": {
+        **TRADING,
+        "end": Setting(date, "The last day of the run."),
+        "cash": Setting(float, "The money to start with.  [default: 1,000,000]"),
+        "benchmark": Setting(
+            WordOrPath,
+            "An asset in the prices, or a file of its own.  [default: the market, or --within]",
+            "CODE|FILE",
+        ),
+    },
+    "morning": {
+        "holdings": Setting(Path, "What the account holds, as the broker exports it."),
+        "cash": Setting(float, "The money available.  [default: as --holdings states]"),
+        "trends": Setting(bool, "Add the terms that trend in NEWS.", flag="--trends/--no-trends"),
+    },
+}
+
+# The methods of `Factor` and their arguments, in the order in which flags add them.
+STEPS: dict[str, dict[str, Setting]] = {
+    "with_mentions": {
+        "table": Setting(
+            Path, "Your own tone, event or weight for some mentions.", flag="--mentions"
+        ),
+    },
+    "select": {
+        "events": Setting(list[str], "Count only these events, such as earnings.", "NAME,..."),
+        "exclude": Setting(list[str], "Leave out these events, such as price_move.", "NAME,..."),
+        "sources": Setting(list[str], "Count only these sources.", "NAME,..."),
+        "in_title": Setting(
+            bool, "Count only mentions that are (not) in a title.", flag="--in-title/--not-in-title"
+        ),
+        "max_assets": Setting(int, "Leave out articles that name more assets than this."),
+        "tone": Setting(Literal["positive", "negative"], "Count only this tone."),
+        "contains": Setting(list[str], "Count only headlines with this text.", "TEXT"),
+        "where": Setting(str, 'Count only such mentions: "tone < -0.5 and assets = 1".', "SQL"),
+    },
+    "learn_tone": {
+        "target": Setting(
+            str, "What --learn-tone learns.  [default: reaction]", "reaction|5D", "--learn-target"
+        ),
+    },
+    "rescore": {"window": Setting(int), "method": Setting(Method), "signed": Setting(bool)},
+    "within": {"members": Setting(Path, "Index members to rank among.", flag="--within")},
+    "smooth": {
+        "halflife": Setting(float, "Smooth the values with this half-life.", "DAYS", "--smooth"),
+    },
+    "neutralize": {
+        "industry": Setting(bool | Path),
+        ANY: Setting(
+            Path,
+            "Take out a table, such as size, or the industries. May be repeated.",
+            "NAME=FILE|industry",
+            "--neutralize",
+        ),
+    },
+    "negate": {},
+    "combine": {
+        "factors": Setting(
+            dict[str, Path],
+            "Add a saved factor, or a table that is known at the close. May be repeated.",
+            "NAME=FILE",
+            "--combine",
+        ),
+        "weights": Setting(
+            dict[str, float],
+            "Such as news=-1,reversal=1.  [default: 1 each]",
+            "NAME=NUMBER,...",
+            "--combine-weights",
+        ),
+        "missing": Setting(Literal["drop", "neutral"]),
+        "clip": Setting(float),
+    },
+    "between": {"start": Setting(date), "end": Setting(date)},
+}
+# The argument without which a step means nothing.
+NEEDED = {"with_mentions": "table", "within": "members", "smooth": "halflife", "combine": "factors"}
+SETTINGS = SECTIONS | STEPS
+
+
+def flag_of(section: str, key: str) -> str:
+    """A setting's flag, as `Setting.flag` writes it, or "" if it has none."""
+    setting = SETTINGS[section][key]
+    return setting.flag or (f"--{key.replace('_', '-')}" if setting.help else "")
