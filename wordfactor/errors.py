@@ -15,19 +15,6 @@ class InputError(WordfactorError, ValueError):
     """A file, table or option that cannot be used as given."""
 
 
-class ColumnError(InputError):
-    """A table in which a needed column cannot be found.
-
-    Args:
-        message: The cause, and the fix in Python.
-        option: The command line's option that names this table's columns, if it has one.
-    """
-
-    def __init__(self, message: str, option: str | None = None) -> None:
-        super().__init__(message)
-        self.option = option
-
-
 class Question(InputError):
     """A meaning that a table does not prove, such as whether its prices are adjusted.
 
@@ -42,6 +29,22 @@ class Question(InputError):
     ) -> None:
         super().__init__(message)
         self.key, self.answers = key, answers or {}
+
+
+class ColumnError(Question):
+    """A column that cannot be found, or whose meaning is open. `columns` answers it.
+
+    Args:
+        message: The cause, and the fix in Python.
+        option: The command line's option that names this table's columns, if it has one.
+        answers: What may be added to `columns`, by its words.
+    """
+
+    def __init__(
+        self, message: str, option: str | None = None, answers: dict[str, object] | None = None
+    ) -> None:
+        super().__init__(message, "columns", answers)
+        self.option = option
 
 
 class StaleNewsError(InputError):

@@ -24,9 +24,13 @@ _A_SHARE_DIGITS = re.compile(r"(00|30|60|68|43|8[37]|92)\d{4}")
 def wanted_rows(sheet: Sheet, vendor: Vendor) -> Sheet:
     """The sheet without the rows that its vendor adds, such as units or test issues."""
     sheet = sheet.without_units()
+    if vendor.name:
+        sheet.notes.meanings.add(("layout", vendor.name))
     for at, name in enumerate(sheet.names):
         if pattern := vendor.skip.get(key(name)):
-            sheet = sheet.where(~as_text(sheet.column(at).values).str.contains(pattern))
+            sheet = sheet.without(
+                as_text(sheet.column(at).values).str.contains(pattern), f"no stock, by its {name}"
+            )
     return sheet
 
 
@@ -67,9 +71,9 @@ def refuse_database_numbers(sheet: Sheet, asset: int | None) -> None:
 def parse_assets(column: Column, vendor: Vendor) -> pl.Series:
     """A column of codes in our spelling."""
     if vendor.respell:
-        text = as_text(column.values).str.strip_chars().str.to_uppercase()
+        text = as_text(column.values).str.strip_chars()
         for theirs, ours in vendor.respell.items():
-            text = text.str.replace_all(theirs, ours)
+            text = text.str.replace_all(f"(?i){theirs}", ours)
         column = column.holding(text)
     # An A-share that has lost its zeros has four digits at most.
     column.refuse(

@@ -25,9 +25,11 @@ STOCKS = {
     "最新股票名称",
     "start": _START,
     "end": _END,
-    "listed": "listdate listingdate ipodate listeddate 上市日期 a股上市日期 上市时间 timetomarket",
+    "listed": "listdate listingdate ipodate listeddate 上市日期 a股上市日期 上市时间 "
+    "timetomarket 公司上市日期 首发上市日期 首次上市日期 股票上市日期",
     "delisted": "delistdate delistingdate delisteddate outdate 退市日期 终止上市日期 摘牌日期 "
     "暂停上市日期",
+    "lot": "lot boardlot lotsize roundlot roundlotsize 每手股数 每手 买卖单位",
     "industry": "industry 行业 所属行业 gicssector sector 行业名称 industryname 细分行业",
     "fullname": "fullname 公司全称 股票全称 全称 legalname",
     "dated": "dated",
@@ -69,6 +71,9 @@ MEMBERS = {
 # What an index without a name is called once it is saved.
 UNNAMED = {"", "index", "unnamed0", "indexlevel0", "level0"}
 
+# The field of a column that the user sets aside.
+UNUSED = "unused"
+
 HEADER_WITHIN_ROWS = 30
 # A longer cell is data.
 _MAX_HEADER_LENGTH = 60
@@ -99,6 +104,7 @@ class Fields:
 
     Attributes:
         mapped: The user's header for each field that has one.
+        unused: The headers that the user has set aside, as `key` writes them.
         keys: Every header that is known, as `key` writes it.
     """
 
@@ -108,11 +114,15 @@ class Fields:
         self._vendors = vendors
         self._spellings = {field: spellings.split() for field, spellings in fields.items()}
         self.mapped: dict[str, str] = {}
+        self.unused: set[str] = set()
         if not isinstance(columns, Mapping | None):
             raise InputError('columns must map your headers to ours, as in {"my header": "time"}.')
         for theirs, ours in (columns or {}).items():
-            if ours not in fields and theirs in fields:  # either direction is understood
+            if ours not in [*fields, UNUSED] and theirs in [*fields, UNUSED]:  # either way round
                 theirs, ours = ours, theirs
+            if ours == UNUSED:
+                self.unused.add(key(str(theirs)))
+                continue
             if ours not in fields:
                 raise InputError(
                     f"columns maps {theirs!r} to {ours!r}, which is not one of {', '.join(fields)}."
@@ -145,7 +155,7 @@ class Fields:
         free: dict[str, int] = {}
         # Of two like headers the first counts, unless it is marked as adjusted.
         for at in sorted(range(len(keys)), key=lambda at: bool(_ADJUSTED.search(names[at]))):
-            if at not in found.values():
+            if at not in found.values() and keys[at] not in self.unused:
                 free.setdefault(keys[at], at)
         of_vendor = [(field, each.split()) for field, each in self.vendor(names).columns.items()]
         for field, spellings in [*of_vendor, *self._spellings.items()]:
@@ -174,6 +184,7 @@ def only_one(
             f"{listing([names[at] for at in fitting])}. "
             f'Name the right one with columns={{"my header": "{field.split()[0]}"}}.',
             option,
+            {names[at]: {names[at]: field.split()[0]} for at in fitting},
         )
     return fitting[0]
 
@@ -186,6 +197,7 @@ def missing(
         f"{origin} has no {field} column. It has: {listing(names)}. Name yours with "
         f'columns={{"my header": "{field.split()[0]}"}}, or leave out a file that does not belong.',
         option,
+        {name: {name: field.split()[0]} for name in names[:20] if name},
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.data.account import Ledger, ledger
 from wordfactor.data.io import delimited, formats, frames, sheets
 from wordfactor.data.io.blocks import block_sizes
 from wordfactor.data.io.sheets import Sheet, Wanted
@@ -156,12 +157,17 @@ def _merged(found: Iterable[Sheet]) -> Iterator[Sheet]:
         size = 0
         for sheet in run:
             if size >= sheets.BATCH_BYTES:
-                yield replace(held[0], cells=pl.concat([each.cells for each in held], rechunk=True))
+                yield _as_one(held)
                 held, size = [], 0
             held.append(sheet)
             size += int(sheet.cells.estimated_size())
-        cells = pl.concat([each.cells for each in held], rechunk=len(held) > 1)
-        yield replace(held[0], cells=cells)
+        yield _as_one(held)
+
+
+def _as_one(held: list[Sheet]) -> Sheet:
+    for sheet in held[1:]:
+        held[0].notes.add(sheet.notes)
+    return replace(held[0], cells=pl.concat([each.cells for each in held], rechunk=len(held) > 1))
 
 
 def cut(source: Table, wanted: Wanted) -> list[Partition]:
@@ -242,10 +248,15 @@ def _cut_frame(frame: pd.DataFrame, wanted: Wanted) -> Iterator[Partition]:
 
 def read_all(source: Table, wanted: Wanted, convert: Callable[[Sheet], T]) -> list[T]:
     """`convert` of every sheet of `source`, on all cores."""
-    partitions = cut(source, wanted)
+    partitions, converted = cut(source, wanted), []
+
+    def read(partition: Partition) -> list[tuple[T, Ledger]]:
+        return list(partition.read(lambda sheet: (convert(sheet), sheet.notes)))
+
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        read = pool.map(lambda partition: list(partition.read(convert)), partitions)
-        converted = [each for results in read for each in results]
+        for result, notes in chain.from_iterable(pool.map(read, partitions)):
+            converted.append(result)
+            ledger().add(notes)
     if not converted:
         raise InputError(f"{describe(source)} is empty. If it is a download, fetch it again.")
     return converted

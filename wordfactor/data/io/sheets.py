@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from wordfactor.data.account import Ledger
 from wordfactor.data.io.headers import STOCKS, UNNAMED, key
 from wordfactor.errors import InputError
 
@@ -59,7 +60,9 @@ class Column:
         """Only the rows that `keep` marks."""
         return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
 
-    def refuse(self, bad: pl.Series, why: str) -> None:
+    def refuse(
+        self, bad: pl.Series, why: str, error: Callable[[str], InputError] = InputError
+    ) -> None:
         """Raise an error if any row is `bad`. `why` follows "FILE, row N: HEADER is VALUE"."""
         positions = bad.arg_true()
         if positions.is_empty():
@@ -73,7 +76,7 @@ class Column:
         )
         if len(positions) > 1:
             message += f" ({len(positions) - 1:,} more rows like it follow.)"
-        raise InputError(message)
+        raise error(message)
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,15 @@ class Sheet:
 
     Since headers can repeat, `cells` names its columns by position: "0", "1" and so on. It also
     has "row", the number that a spreadsheet would show, and may have "label", the name of the
-    file or worksheet. `preamble` is what stands above the header.
+    file or worksheet. `preamble` is what stands above the header. `notes` says what became of
+    its rows and columns, and is shared by every sheet that is made from it.
     """
 
     names: list[str]
     cells: pl.DataFrame
     origin: str
     preamble: list[list[str]] = field(default_factory=list)
+    notes: Ledger = field(default_factory=Ledger)
 
     def __len__(self) -> int:
         return self.cells.height
@@ -101,6 +106,8 @@ class Sheet:
 
     def columns(self, positions: Mapping[str, int]) -> dict[str, Column]:
         """The column of each field, given the positions that `Fields.match` found."""
+        roles = {self.names[position]: name for name, position in positions.items()}
+        self.notes.add(Ledger(dict.fromkeys(self.names, "") | roles))
         return {name: self.column(position) for name, position in positions.items()}
 
     def unnamed(self, fits: Callable[[pl.Series], bool]) -> int | None:
@@ -108,9 +115,12 @@ class Sheet:
         positions = (at for at, name in enumerate(self.names) if key(name) in UNNAMED)
         return next((at for at in positions if fits(self.cells[str(at)])), None)
 
-    def where(self, keep: pl.Series) -> "Sheet":
-        """Only the rows that `keep` marks."""
-        return self if keep.all() else replace(self, cells=self.cells.filter(keep))
+    def without(self, rows: pl.Series, reason: str) -> "Sheet":
+        """The sheet less the rows that are marked, which are counted under the reason."""
+        if not rows.any():
+            return self
+        self.notes.left_out[reason] += int(rows.sum())
+        return replace(self, cells=self.cells.filter(~rows.fill_null(False)))
 
     def labelled(self, label: str | pl.Series) -> "Sheet":
         """The sheet with the name of its file or worksheet, or with a name for each row."""
@@ -121,7 +131,7 @@ class Sheet:
         for values in self.cells.head(2).iter_columns():
             if values.dtype == pl.String and _NO_UNIT in (top := values.to_list()):
                 heads = top[: top.index(_NO_UNIT) + 1]
-                return self.where(~self.cells[values.name].is_in(heads).fill_null(False))
+                return self.without(self.cells[values.name].is_in(heads), "labels and units")
         return self
 
     def tidied(self, wanted: Wanted) -> "Sheet":
@@ -129,7 +139,7 @@ class Sheet:
         drop = self._blanks_and_remarks(wanted) | self._repeated_headers(wanted)
         if wanted.known and not wanted.lean and key(self.names[0]) not in _NAME_HEADERS:
             drop |= self.cells["0"].is_in(_TOTALS).fill_null(False)
-        return self.where(~drop)
+        return self.without(drop, "blank rows, repeated headers, totals and remarks")
 
     def _blanks_and_remarks(self, wanted: Wanted) -> pl.Series:
         """The rows that have nothing past their first cell, and no data in that."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from wordfactor.data.io.written_times import (
     parse_common_form,
 )
 from wordfactor.data.io.zones import FIXED_ZONES, in_one_zone, split_header, zone_of
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, Question
 from wordfactor.market.clock import to_utc
 
 _NUMBER = r"(?-u)^-?\d+(\.\d*)?([eE]\+?\d+)?$"
@@ -145,6 +145,7 @@ class TimeParser:
             (first != second) | (parts["year"].str.len_bytes() == 2),
             ", which can be read in more than one order. Pass dayfirst=True (--dayfirst) for "
             "day/month/year or dayfirst=False (--monthfirst), or write dates as 2026-01-31.",
+            partial(Question, key="dayfirst", answers={"day first": True, "month first": False}),
         )
         return False  # every date is like 01/01/2026, the same in either order
 
@@ -160,6 +161,7 @@ def _in_their_zone(
         column.refuse(
             wall.is_not_null() & offsets.is_null(),
             ", with no time zone, while other rows state one. Say which it is in with tz= (--tz).",
+            partial(Question, key="tz"),
         )
     moments = (wall - offsets).dt.replace_time_zone("UTC")
     if stated.has_nulls():

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_COLUMNS = ["asset", "name", "start", "end", "industry", "fullname", "dated"]
+_COLUMNS = ["asset", "name", "start", "end", "industry", "fullname", "dated", "lot"]
 _DAY = pl.duration(days=1)
 _START, _END = pl.col("start"), pl.col("end")
 
@@ -17,6 +17,7 @@ def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
         pl.col("order").min().over("asset"),
         pl.col("listed").min().over("asset"),
         pl.col("delisted").max().over("asset"),
+        pl.col("lot").max().over("asset"),
         *(_filled_from_same_asset(name) for name in ["industry", "fullname"]),
         undated=_START.is_null() & _END.is_null() & ~pl.col("dated"),
     )

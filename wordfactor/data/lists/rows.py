@@ -98,7 +98,7 @@ def find_columns(
         found["asset"] = position
     refuse_database_numbers(sheet, found["asset"])
     filled = [as_text(sheet.column(at).values).str.contains(r"\S") for at in found.values()]
-    return sheet.where(pl.select(pl.any_horizontal(filled)).to_series()), found
+    return sheet.without(~pl.select(pl.any_horizontal(filled)).to_series(), "blank rows"), found
 
 
 def _with_names_set_apart(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:

@@ -11,7 +11,7 @@ from wordfactor.data.io import headers
 from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields
 from wordfactor.data.io.markup import strip_html
-from wordfactor.data.io.parse_values import as_text, is_code
+from wordfactor.data.io.parse_values import as_text, is_code, parse_numbers
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.lists.name_history import merge_names
@@ -36,7 +36,8 @@ def read_stocks(
     Returns:
         A row per name: `asset`, `name`, `start`, `end`, `industry`, `fullname` and `dated`.
         `start` and `end` are inclusive, and NaT is unbounded. `dated` is True where they come
-        from a name history, and False where they are only listing dates.
+        from a name history, and False where they are only listing dates. A list that
+        gives board lots also has `lot`.
 
     Raises:
         InputError: If there are no codes, or a code or a date cannot be read.
@@ -50,7 +51,8 @@ def read_stocks(
         0  000002.SZ  Vanke 1991-01-29 NaT  False
     """
     rows = read_rows(source, Fields(headers.STOCKS, columns, vendors.STOCKS), dayfirst, _parse)
-    return merge_names(rows).to_pandas()
+    stocks = merge_names(rows)
+    return (stocks.drop("lot") if stocks["lot"].is_null().all() else stocks).to_pandas()
 
 
 def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
@@ -71,6 +73,7 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
     return table.with_columns(
         name=pl.when(pl.col("name") == "").then("fullname").otherwise("name"),
         dated=dated,
+        lot=_lots(given["lot"]) if "lot" in given else pl.lit(None, pl.Float64),
         change=pl.col("start").is_not_null() if vendor.name_changes else False,
     )
 
@@ -91,6 +94,13 @@ def _are_names(cells: list[str]) -> bool:
     """Whether the cells are words, nearly all different, and neither codes nor web addresses."""
     words = {cell for cell in cells if re.search(_WORD, cell) and not is_code(cell)}
     return len(words) >= 0.9 * len(cells)
+
+
+def _lots(column: Column) -> pl.Series:
+    """Lots are whole, so a comma or point before three digits marks thousands."""
+    text = as_text(column.values).str.replace_all(r"[,.](\d{3})\b", "$1")
+    lots = parse_numbers({"lot": column.holding(text)})["lot"]
+    return lots.set((lots <= 0).fill_null(False), None)
 
 
 def _text(column: Column | None) -> pl.Series | pl.Expr:

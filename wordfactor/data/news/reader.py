@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -18,7 +19,7 @@ from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.io.zones import in_one_zone, zone_of
 from wordfactor.data.news.columns import NewsWanted, find_columns, source_names, stamps, texts
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, Question
 from wordfactor.market.clock import Clock, to_utc
 from wordfactor.threads import refuse_fork
 
@@ -164,16 +165,24 @@ def read_articles(
     """
     reader = _reader_for(source, columns, tags, tz, dayfirst)
     batches = read_all(source, reader.wanted, reader.articles)
-    batches = [batch for batch in batches if len(batch)]
-    if not batches:
-        raise InputError(f"{describe(source)} holds no articles, only a header.")
     times = _in_one_zone([batch["time"] for batch in batches], reader.parser.tz, source)
-    table = pl.concat([batch.drop("time", "row") for batch in batches])
+    table = pl.concat([batch.drop("time", "row") for batch in batches if len(batch)])
     return table.select(times.alias("time"), pl.all())
 
 
+def read_times(source: Table, **reading: Any) -> pd.DataFrame:
+    """The `time` of each article. It checks all that `read_news` does, but keeps no text."""
+    reader = _reader_for(source, **reading)
+    batches = read_all(source, reader.wanted, lambda sheet: reader.articles(sheet)["time"])
+    return _in_one_zone(batches, reader.parser.tz, source).to_frame().to_pandas()
+
+
 def _reader_for(
-    source: Table, columns: Columns, tags: str | None, tz: str | None, dayfirst: bool | None
+    source: Table,
+    columns: Columns = None,
+    tags: str | None = None,
+    tz: str | None = None,
+    dayfirst: bool | None = None,
 ) -> _ArticleReader:
     refuse_fork()
     check_dayfirst(dayfirst)
@@ -222,13 +231,17 @@ def _tags(values: pl.Series) -> pl.Series:
 
 def _in_one_zone(times: list[pl.Series], tz: str | None, source: Table) -> pl.Series:
     """The batches' times as one column."""
+    times = [each for each in times if len(each)]
+    if not times:
+        raise InputError(f"{describe(source)} holds no articles, only a header.")
     if tz:
         times = [t if zone_of(t) else to_utc(t, tz).dt.convert_time_zone(tz) for t in times]
     zones = {zone_of(each) for each in times}
     if len(zones) > 1 and None in zones:
-        raise InputError(
+        raise Question(
             f"{describe(source)} has times with a zone and times without. "
-            "Say which zone the latter are in with tz= (--tz)."
+            "Say which zone the latter are in with tz= (--tz).",
+            "tz",
         )
     if len(zones) == 1:
         return pl.concat(times)
@@ -258,7 +271,7 @@ def _read_keeping_index(
         and originals[found[name]].dtype == "str"
         and table[name].equals(sheet.cells[str(found[name])])
     }
-    times = _in_one_zone([table["time"]], reader.parser.tz, frame)
+    times = _in_one_zone([table["time"]], reader.parser.tz, frame) if len(table) else table["time"]
     changed = _to_pandas(table.drop("time", "row", *clean), tags)
     columns = {"time": times.to_pandas().array, **clean, **{n: v.array for n, v in changed.items()}}
     index = frame.index if len(table) == len(frame) else frame.index[table["row"].to_numpy()]

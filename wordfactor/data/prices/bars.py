@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from wordfactor.data.completeness import partial_dates
 from wordfactor.data.dated import usual_step
 from wordfactor.data.io.sources import Table
 from wordfactor.data.prices.adjustment import ENOUGH_TO_SHOW_A_LOST_DAY
@@ -238,15 +239,20 @@ class Bars:
         return is_traded(self._close[self._rows], self.volume if self._has_volume else np.nan)
 
     @cached_property
+    def partial(self) -> np.ndarray:
+        """Which of `days` have bars for far fewer assets than the days before."""
+        return partial_dates(count_by_row(self._table_rows >= 0))[self._rows]
+
+    @cached_property
     def missing(self) -> np.ndarray:
-        """Which of `days` the prices lack for the whole market. They are no suspension."""
+        """Which of `days` the prices lack for all or much of the market. They are no suspension."""
         traded = count_by_row(self.traded)
         listed = self._rows_by_date.reindex(self.days)
 
         def vanished(counts: pd.Series) -> np.ndarray:
             return (counts.isna() & (counts.ffill() >= ENOUGH_TO_SHOW_A_LOST_DAY)).to_numpy()
 
-        return vanished(listed) | vanished(pd.Series(traded).where(traded > 0))
+        return vanished(listed) | vanished(pd.Series(traded).where(traded > 0)) | self.partial
 
     @cached_property
     def impossible_moves(self) -> pd.DataFrame:

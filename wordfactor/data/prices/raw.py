@@ -10,7 +10,7 @@ import polars as pl
 
 from wordfactor.data.prices import adjustment_signs as signs
 from wordfactor.data.prices.adjustment_signs import BACKWARD, CERTAIN, RAW, Arrays, Steps
-from wordfactor.errors import ColumnError
+from wordfactor.errors import Question
 from wordfactor.market.rules import is_mainland_stock
 
 PRICES = ["open", "high", "low", "close", "pre_close"]
@@ -48,11 +48,12 @@ def as_traded(bars: Arrays, assets: Sequence[str], origin: str, adjusted: bool |
         elif found:
             bars = _restored(bars, rows, by_vendor)
         elif found is None:
-            raise ColumnError(
+            raise Question(
                 f"{origin} has adjustment factors, and its prices may already include them: they "
                 "do not clearly fall where the factor rises. Pass adjusted=True to read_prices if "
                 "they do (前复权 or 后复权), or adjusted=False if they are as traded.",
-                "--adjusted or --unadjusted",
+                "adjusted",
+                {"adjusted": True, "as traded": False},
             )
     return bars
 
