@@ -46,11 +46,16 @@ class _Commands(click.Group):
             raise  # click ends quietly, as `| head` expects
         except StaleNewsError as error:
             raise StaleNews(str(error)) from error
-        except ColumnError as error:
-            advice = f"pass {error.option}" if error.option else "rename the header in the file"
-            raise click.ClickException(f"{error} On the command line, {advice}.") from error
         except (WordfactorError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException("\n".join([str(error), *_advice(error)])) from error
+
+
+def _advice(error: Exception) -> list[str]:
+    """How to answer on the command line. A config notes that on the questions about its tables."""
+    if hasattr(error, "__notes__") or not isinstance(error, ColumnError):
+        return getattr(error, "__notes__", [])
+    fix = f"pass {error.option}" if error.option else "rename the header in the file"
+    return [f"On the command line, {fix}."]
 
 
 @click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})

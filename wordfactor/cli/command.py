@@ -1,4 +1,4 @@
-"""What commands do before their own work: read the config, lay the flags over it, guard the inputs."""
+"""What commands do first: read the config, lay the flags over it, and guard the inputs."""
 
 from __future__ import annotations
 
@@ -21,12 +21,12 @@ _CONFIG_HELP = f"Settings, which flags beat.  [default: {FILE_NAME}, if it is he
 
 def settings_in(*sections: str, but: Sequence[str] = ()) -> list[str]:
     """The settings of these sections or steps, as "section.key"."""
-    return [f"{name}.{key}" for name in sections for key in SETTINGS[name] if key not in but]
+    names = (f"{name}.{key}" for name in sections for key in SETTINGS[name])
+    return [name for name in names if name not in but]
 
 
 # What every command takes that has a factor.
-FACTOR = settings_in("news", "stocks", "factor", *STEPS, "members", "prices", but=["weights"])
-FACTOR.append("combine.weights")
+FACTOR = settings_in("news", "stocks", "factor", *STEPS, "members", "prices", but=["factor.weights"])
 
 
 class StandardCommand(click.Command):

@@ -94,12 +94,13 @@ def _aligned(table: pd.DataFrame) -> str:
     for name, values in table.items():
         texts = values.map("{:.3f}".format) if values.dtype.kind == "f" else values.map(str)
         texts = texts.map(_, na_action="ignore") if name in _WORDED else texts
-        cells.append([_printable(text) for text in texts.where(values.notna(), "")])
+        cells.append([printable(text) for text in texts.where(values.notna(), "")])
         sides.append("right" if values.dtype.kind in "iuf" else "left")
-    header = [_printable(str(name)) for name in table.columns]
+    header = [printable(str(name)) for name in table.columns]
     rows = [header, *zip(*cells, strict=True)]
     return tabulate(rows, tablefmt="plain", colalign=sides, disable_numparse=True) + "\n"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """Text on one line, with nothing that would drive the terminal."""
     return re.sub(r"[\t\n]", " ", _CONTROLS.sub(" ", text))

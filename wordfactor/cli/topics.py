@@ -26,11 +26,19 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "dictionary": {"metavar": "FILE", "help": "More words, in jieba's format."},
 }  # fmt: skip
 _WORDING = ("tokenizer", "dictionary")
-_TEXTS = settings_in("news", "stocks", but=["tags", "tz"])
+_TEXTS = settings_in("news", "stocks", but=["news.tags", "news.tz"])
 _DATED = [*_TEXTS, "news.tz", "factor.cutoff", "factor.calendar"]
 # The most characters of a headline on the terminal. CSV and JSON have all of it.
 _HEADLINE_WIDTH = 80
 _NEEDS_ASSET = "needs --asset. For a whole day's terms, use the trends command"
+
+
+class _NewsCommand(ConfigCommand):
+    """A command that reads the news itself, so that any question still open is about the news."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with Config().asking("news"):
+            return super().invoke(ctx)
 
 
 def _options(*names: str, top: int) -> Callable[[Any], Any]:
@@ -85,7 +93,7 @@ def _pop_reading(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in ("text", "columns", "dayfirst") if name in options}
 
 
-@click.command(cls=ConfigCommand, settings=_DATED)
+@click.command(cls=_NewsCommand, settings=_DATED)
 @_options("date", "window", "ngram-range", "stop-words", "text", *_WORDING, top=10)
 @click.option("--asset", metavar="CODE", help="This asset's keywords on --date. Needs --stocks.")
 @format_option
@@ -113,7 +121,7 @@ def keywords(config: Config, asset: str | None, form: str, **options: Any) -> No
     _report(listing, form)
 
 
-@click.command(cls=ConfigCommand, settings=_TEXTS)
+@click.command(cls=_NewsCommand, settings=_TEXTS)
 @_options("ngram-range", "text", *_WORDING, top=10)
 @click.option("--query", metavar="TEXT", help="Find the articles nearest to this text.")
 @click.option("--to", metavar="PATH", help="Compare NEWS as a whole with this other news.")
@@ -143,7 +151,7 @@ def similar(config: Config, query: str | None, to: str | None, form: str, **opti
     _report(table, form)
 
 
-@click.command(cls=ConfigCommand, settings=_DATED)
+@click.command(cls=_NewsCommand, settings=_DATED)
 @_options("date", "window", "min-count", "ngram-range", "stop-words", *_WORDING, top=20)
 @click.option("--method", type=click.Choice(["score", "ratio"]), help="[default: score]")
 @click.option(
@@ -166,7 +174,7 @@ def trends(config: Config, terms: tuple[str, ...], form: str, **options: Any) ->
     _report(topics.term_history(news, terms, end=options.pop("date", None), **options), form)
 
 
-@click.command(cls=ConfigCommand, settings=_DATED, page="graph.html")
+@click.command(cls=_NewsCommand, settings=_DATED, page="graph.html")
 @_options("date", "window", "min-count", "stop-words", *_WORDING, top=20)
 @click.option("--neighbours", default=10, help="The nearest terms to add for each trending one.")
 @click.option("--clusters", default=8, help="Colours.")

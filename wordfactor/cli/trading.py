@@ -1,4 +1,4 @@
-"""The commands `backtest`, `orders` and `brief`, and the options of the scripts in `strategies/`."""
+"""The commands `backtest`, `orders` and `brief`, and the options of the example scripts."""
 
 from __future__ import annotations
 

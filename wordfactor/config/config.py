@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import wordfactor as wf
 from wordfactor.config.file import Sections, checked, read_file
 from wordfactor.config.settings import ANY, NEEDED, SECTIONS, STEPS, STRATEGY, TRADING, flag_of
-from wordfactor.errors import ColumnError, InputError, Question, import_extra
+from wordfactor.errors import InputError, Question, import_extra
 from wordfactor.files import PathLike
+from wordfactor.language import _
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,7 +82,10 @@ class Config:
         if strategy not in (None, self["backtest"].get("strategy", "spikes")):
             sections["backtest"] = _without(sections["backtest"], *STRATEGY)
         for name in SECTIONS:
-            sections[name] |= changes.get(name, {})
+            given = changes.get(name, {})
+            if given.get("columns"):  # Each header is an answer of its own.
+                given["columns"] = sections[name].get("columns", {}) | given["columns"]
+            sections[name] |= given
         steps = sections["factor"]["steps"] = sections["factor"].get("steps") or []
         _change_steps(steps, changes)
         changed = Config(sections, self.path)
@@ -110,19 +114,19 @@ class Config:
     def tear_sheet(self, factor: Factor | None = None) -> TearSheet:
         """`wf.tear_sheet` under [tearsheet], of the config's own factor unless one is given."""
         prices = self.table("prices")
-        with self.asking("tearsheet", "prices"):
+        with self.asking("tearsheet"):
             return wf.tear_sheet(factor or self.factor(), prices, **self["tearsheet"])
 
     def backtest(self, factor: Factor | None = None) -> Backtest:
         """`wf.backtest` under [backtest], of the config's own factor unless one is given."""
         prices, options = self.table("prices"), self._trading() | self["backtest"]
-        with self.asking("backtest", "prices"):
+        with self.asking("backtest"):
             return wf.backtest(factor or self.factor(), prices, **options)
 
     def orders(self, as_of: Any = None, factor: Factor | None = None) -> pd.DataFrame:
         """`wf.orders` for the account in [morning], by the strategy and costs of [backtest]."""
         options = {"prices": self.table("prices"), **self._account(), **self._trading()}
-        with self.asking("backtest", "prices"):
+        with self.asking("backtest"):
             return wf.orders(factor or self.factor(), as_of=as_of, **options)
 
     def brief(self, as_of: Any = None, factor: Factor | None = None) -> Brief:
@@ -134,20 +138,20 @@ class Config:
             options = _only(options, "threshold")
         if self["morning"].get("trends", True) and "path" in self["news"]:
             options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
-        with self.asking("backtest", "prices"):
+        with self.asking("backtest"):
             return wf.brief(factor or self.factor(), as_of=as_of, **account, **options)
 
     def table(self, section: str, path: Any = None) -> pd.DataFrame:
         """Read the "stocks", "prices", "members" or "holdings" as their section says."""
         from wordfactor import data
 
-        read = wf.read_holdings if section == "holdings" else getattr(data, f"read_{section}")
+        read = getattr(data, f"read_{section}")
         path, options = path or self.needed(section), _without(self[section], "path")
         if section == "members":
             options["weights"] = True
         with self.asking(section):
             try:
-                # One --dayfirst serves all tables, so it must not overrule one that shows its order.
+                # One --dayfirst serves all tables, but never overrules one that shows its order.
                 return read(path, **_without(options, "dayfirst"))
             except InputError:
                 if "dayfirst" not in options:
@@ -166,19 +170,18 @@ class Config:
         return self[section]["path"]
 
     @contextmanager
-    def asking(self, *sections: str) -> Iterator[None]:
-        """Add to a reader's question the flag and the key, in these sections, that answer it."""
+    def asking(self, section: str) -> Iterator[None]:
+        """Add to a reader's question the flag and this section's key that answer it."""
         try:
             yield
-        except (Question, ColumnError) as error:
-            key = error.key if isinstance(error, Question) else "columns"
-            section = next((name for name in sections if key in SECTIONS[name]), None)
-            if section is None:
-                raise
-            ways = [f"set {key} in [{section}] of {self.path or FILE_NAME}"]
-            if flag := flag_of(section, key).replace("/", " or "):
-                ways.insert(0, f"pass {flag}{' NAME=HEADER' if key == 'columns' else ''}")
-            raise InputError(f"{error}\nTo answer, {', or '.join(ways)}.") from error
+        except Question as question:
+            key, file = question.key, self.path or FILE_NAME
+            if key in SECTIONS[section] and not hasattr(question, "__notes__"):
+                flag = flag_of(section, key).replace("/", " or ")
+                advice = _("To answer, pass {flag}, or set {key} in [{section}] of {file}.")
+                flag += " NAME=HEADER" if key == "columns" else ""
+                question.add_note(advice.format(flag=flag, key=key, section=section, file=file))
+            raise
 
     def _search(self) -> dict[str, Any]:
         """The arguments of `news_factor` that bear on the pass over the news."""

@@ -97,10 +97,18 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "adjusted": Setting(
             bool, "Whether --prices are adjusted already.", flag="--adjusted/--unadjusted"
         ),
-        "asset": Setting(str),
+        "volume": Setting(Literal["shares", "lots"], "The unit of volume in --prices."),
+        "asset": Setting(str, "The code, if --prices are of one stock.", "CODE", "--price-asset"),
         **_reading("--prices", "--price-columns"),
     },
-    "members": _reading("--within", "--member-columns"),
+    "members": {
+        "partial": Setting(
+            Literal["skip", "keep"],
+            "Snapshots of --within that lack many members.",
+            flag="--partial",
+        ),
+        **_reading("--within", "--member-columns"),
+    },
     "holdings": _reading("--holdings", "--holding-columns"),
     "factor": {
         "path": Setting(Path, "A saved factor. Any NEWS is added to it.", flag="--factor"),

@@ -80,8 +80,11 @@ def stored_factor(
         if factor is None:
             whole = [copies.get(name, name) for name in files]
             factor = news_factor(whole, stocks, progress=True, **search, **options)
-    known = old["hashes"] | {name: _packed(found) for name, found in hashes.items()}
-    _save(store, factor, note | {"hashes": {name: known.get(name) for name in watched}})
+    known = {name: _packed(found) for name, found in hashes.items()}
+    for name in (name for name in watched if name not in copies):
+        if _stamp(Path(name)) == files[name]:  # Or else it may have been read while it changed.
+            known[name] = old["hashes"].get(name)
+    _save(store, factor, note | {"hashes": known})
     return factor.rescore(**scoring)
 
 
