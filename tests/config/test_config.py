@@ -88,7 +88,10 @@ def test_another_config_has_its_own_paths_and_pages(project, run, monkeypatch):
     ("flags", "expected"),
     [
         ("--smooth 2", lambda f: f.select(exclude="price_move").smooth(2)),
-        ("--exclude other --window 3", lambda f: f.rescore(window=3).select(exclude="other").smooth(5)),
+        (
+            "--exclude other --window 3",
+            lambda f: f.rescore(window=3).select(exclude="other").smooth(5),
+        ),
         ("--max-assets 1", lambda f: f.select(exclude="price_move", max_assets=1).smooth(5)),
         (
             "--neutralize industry",
@@ -173,7 +176,10 @@ def test_every_key_is_the_name_of_an_argument():
         ("[factor]\ncutoff = 09:15:00", "cutoff in [factor] must be text in quotes"),
         ("[prices]\nadjusted = 'no'", "adjusted in [prices] must be true or false"),
         ("[factor]\nmethod = 'suprise'", "Did you mean surprise?"),
-        ("[tearsheet]\nperiods = [1, 'a']", "Each of periods in [tearsheet] must be a whole number"),
+        (
+            "[tearsheet]\nperiods = [1, 'a']",
+            "Each of periods in [tearsheet] must be a whole number",
+        ),
         ("[factor]\nsteps = [{ smoth = {} }]", "no step smoth. Did you mean smooth?"),
         ("[factor]\nsteps = [{ smooth = { half_life = 5 } }]", "Did you mean halflife?"),
         ("[factor]\nsteps = [{ smooth = 5 }]", "Write { smooth = { halflife = ... } }"),
@@ -222,7 +228,9 @@ def test_a_question_comes_with_its_flag_and_its_key(project, run, small):
     project()
     small.prices.rename(columns={"close": "fin"}).to_parquet("prices.parquet")
     asked = run("backtest").stderr
-    assert "pass --price-columns NAME=HEADER, or set columns in [prices] of wordfactor.toml" in asked
+    assert (
+        "pass --price-columns NAME=HEADER, or set columns in [prices] of wordfactor.toml" in asked
+    )
     assert run("backtest --price-columns close=fin").exit_code == 0
     Path("odd.csv").write_text("time,text\n01/02/2026 08:00,a\n03/02/2026 08:00,b\n")
     for command in ("signal", "trends"):

@@ -20,7 +20,12 @@ def doubtful(tmp_path, monkeypatch):
     Path("news.csv").write_text("time,text,editor\n" + rows, "utf-8")
     Path("stocks.csv").write_text("code,name\n600001,云岭精工\n", "utf-8")
     days = pd.bdate_range("2026-06-01", periods=5)
-    prices = {"date": days, "code": "600001.SH", "close": 10, "adj_factor": [1, 1, 1.02, 1.02, 1.02]}
+    prices = {
+        "date": days,
+        "code": "600001.SH",
+        "close": 10,
+        "adj_factor": [1, 1, 1.02, 1.02, 1.02],
+    }
     pd.DataFrame(prices).to_csv("prices.csv", index=False)
 
 

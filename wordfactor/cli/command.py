@@ -26,7 +26,9 @@ def settings_in(*sections: str, but: Sequence[str] = ()) -> list[str]:
 
 
 # What every command takes that has a factor.
-FACTOR = settings_in("news", "stocks", "factor", *STEPS, "members", "prices", but=["factor.weights"])
+FACTOR = settings_in(
+    "news", "stocks", "factor", *STEPS, "members", "prices", but=["factor.weights"]
+)
 
 
 class StandardCommand(click.Command):
