@@ -117,6 +117,14 @@ def test_another_strategy_keeps_the_costs_alone(project):
         config.replace(backtest={"tops": 5})
 
 
+def test_a_word_is_no_path_and_a_code_is_one_only_if_the_file_exists(project):
+    Path("index").mkdir()
+    given = project("[backtest]\nweights = 'index'\nbenchmark = '000300.SH'")["backtest"]
+    assert given == {"weights": "index", "benchmark": "000300.SH"}
+    given = project("[backtest]\nweights = 'w.csv'\nbenchmark = 'stocks.csv'")["backtest"]
+    assert list(given.values()) == [str(Path.cwd() / name) for name in ("w.csv", "stocks.csv")]
+
+
 def test_a_brief_needs_no_account(project, run, stepped):
     project("[factor]\nwindow = 5\n[backtest]\nstrategy = 'top'")
     done = run(f"brief --as-of {stepped.days[-3]:%Y-%m-%d} --no-trends --format json")
@@ -221,7 +229,7 @@ def test_a_glob_works_in_a_folder_whose_name_looks_like_one(project, plain):
 @given(st.dictionaries(st.text(), st.text() | st.booleans() | st.lists(st.text()), min_size=1))
 def test_any_text_stays_text(table):
     table["D:\\新闻\\"] = "\"'\n[a]\x7f\u2028"
-    assert tomllib.loads(f"key = {toml(table)}") == {"key": table}
+    assert tomllib.loads("\n".join(f"key = {toml(table)}".splitlines())) == {"key": table}
 
 
 def test_a_question_comes_with_its_flag_and_its_key(project, run, small):

@@ -132,6 +132,18 @@ def test_any_change_to_an_old_file_means_a_rebuild(read, months, monkeypatch):
     assert read() == months
 
 
+def test_the_last_file_may_grow_whatever_was_written_after_it(read, months, monkeypatch):
+    monkeypatch.setattr(store, "_WATCHED_FILES", 1)
+    rows = pd.read_csv(f"news/{months[-1]}")
+    rows[-30:-20].to_csv("news/today.csv", index=False)
+    edit(months[-1], lambda rows: rows[:-30])
+    monkeypatch.setattr(store, "_WATCHED_BYTES", (20_000, 20_000))
+    assert Path("news", months[-1]).stat().st_size > 20_000
+    read()
+    rows[-30:].to_csv("news/today.csv", index=False)
+    assert read() == ["today.csv"]
+
+
 def test_a_file_that_changes_during_a_run_is_read_again(project, read, months, monkeypatch):
     build = store.news_factor
 
@@ -246,3 +258,4 @@ def test_commands_spare_the_store(project, run):
     assert run("factor --cutoff close").exit_code == 0
     assert run("factor --cutoff close --out store.parquet").exit_code == 2
     assert STORE.read_bytes() == before
+    assert run("factor --factor store.parquet --out values.csv").exit_code == 0

@@ -12,11 +12,17 @@ import click
 
 from wordfactor.cli.guard import refuse_overwriting
 from wordfactor.config import FILE_NAME, Config, load_config
+from wordfactor.config.file import Sections
 from wordfactor.config.settings import ANY, SETTINGS, STEPS, Setting, flag_of
 from wordfactor.language import LANGUAGES, _, locale_language, speaking
 
 _LANG_HELP = "The language of pages and sentences.  [default: the locale's]"
 _CONFIG_HELP = f"Settings, which flags beat.  [default: {FILE_NAME}, if it is here]"
+_METAVARS: dict[Any, str] = {
+    Path: "FILE", list[Path]: "PATH", date: "DATE", int | float: "N|SHARE",
+    list[str]: "NAME,...", list[int]: "N,...",
+    dict[str, Path]: "NAME=FILE", dict[str, float]: "NAME=NUMBER,...",
+}  # fmt: skip
 
 
 def settings_in(*sections: str, but: Sequence[str] = ()) -> list[str]:
@@ -92,25 +98,26 @@ class ConfigCommand(StandardCommand):
             if not params.pop("no_config") and path:
                 file = load_config(path)
                 click.echo(_("Using the settings in {path}").format(path=path), err=True)
-        flags = ctx.meta["flags"] = self._pop_flags(params)
+        flags = ctx.meta["flags"] = self._pop_flags(params, file)
         config = params["config"] = file.replace(**flags)
         if self.page and not params["out"] and params.get("form") != "json":
             if file.path is None:
                 raise click.UsageError("Give --out FILE.html.")
             params["out"] = str(file.path.with_name(self.page))
-        store = config["factor"].get("store") or file["factor"].get("store")
-        inputs = config.replace(factor={"store": None}).sections
-        return params | {"config": [inputs, file.path], "store": store}
+        # A store that this run does not use is spared like an input.
+        store = config["factor"].get("store")
+        inputs = config.replace(factor={"store": None if store else file["factor"].get("store")})
+        return params | {"config": [inputs.sections, file.path], "store": store}
 
-    def _pop_flags(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
-        flags: dict[str, dict[str, Any]] = {}
+    def _pop_flags(self, params: dict[str, Any], file: Config) -> Sections:
+        flags: Sections = {}
         for name, places in self.places.items():
             if (value := params.pop(name)) is not None:
                 for section, key in places:
                     flags.setdefault(section, {}).update(value if key == ANY else {key: value})
         if params.pop("learn_tone", False):
             flags.setdefault("learn_tone", {})
-        elif "learn_tone" in flags:
+        elif "learn_tone" in flags and not file.has_step("learn_tone"):
             raise click.UsageError("--learn-target has no effect without --learn-tone.")
         return flags
 
@@ -119,7 +126,7 @@ def _parameter(flag: str, key: str, setting: Setting) -> click.Parameter:
     """The option for a setting. Its value is None unless it is given."""
     if flag == "NEWS":
         return click.Argument(["news"], nargs=-1, callback=lambda _c, _p, paths: paths or None)
-    kind, metavar = setting.kind, setting.metavar
+    kind = setting.kind
     is_several = get_origin(kind) in (list, dict) or key == ANY
     options: dict[str, Any] = {"default": None, "multiple": is_several}
     if get_origin(kind) is Literal:
@@ -127,10 +134,13 @@ def _parameter(flag: str, key: str, setting: Setting) -> click.Parameter:
     elif kind in (int, float):
         options["type"] = kind
     elif kind is not bool:
-        metavar = metavar or ("DATE" if kind is date else "FILE")
         options["callback"] = lambda _c, _p, given: _parsed(given, key, setting)
-    hidden = not setting.help
-    return click.Option(flag.split(), metavar=metavar, help=setting.help, hidden=hidden, **options)
+    options |= {"metavar": _metavar(setting), "help": setting.help, "hidden": not setting.help}
+    return click.Option(flag.split(), **options)
+
+
+def _metavar(setting: Setting) -> str | None:
+    return setting.metavar or _METAVARS.get(setting.kind)
 
 
 def _parsed(given: Any, key: str, setting: Setting) -> Any:
@@ -154,7 +164,7 @@ def _parsed(given: Any, key: str, setting: Setting) -> Any:
         if any(len(pair) != 2 for pair in pairs):
             raise click.BadParameter("write pairs such as time=发布时间,text=正文")
         return {header: name for name, header in pairs}
-    if str(setting.metavar).endswith(",..."):
+    if str(_metavar(setting)).endswith(",..."):
         given = [item.strip() for text in given for item in text.split(",")]
     if kind == dict[str, float]:
         return {name: click.FLOAT(it) for name, it in _by_name(given, "news=-1,size=1").items()}

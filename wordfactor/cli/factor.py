@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def factor_of(config: Config, uses_prices: bool = True) -> Factor:
     """The config's factor. A tone that was learnt for it is shown."""
-    learns = any("learn_tone" in step for step in config["factor"].get("steps", []))
+    learns = config.has_step("learn_tone")
     given = click.get_current_context().meta["flags"]
     if not (learns or uses_prices) and "path" in given.get("prices", {}):
         raise click.UsageError("--prices has no effect without --learn-tone.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,29 +15,23 @@ if TYPE_CHECKING:
 
 _MODELS = ["linear", "autoencoder"]
 _tables = click.argument("tables", nargs=-1, required=True)
-_text_column = click.option("--text-column", help="The header of the texts, if not recognised.")
+_TEXT_COLUMN = click.Option(["--text-column"], help="The header of the texts, if not recognised.")
 _LEARNING_OPTIONS = [
-    click.option("--head", type=click.Choice(["logistic", "svm", "forest", "xgboost"]),
+    click.Option(["--head"], type=click.Choice(["logistic", "svm", "forest", "xgboost"]),
                  default="logistic", help="The classifier on top of the features or codes."),
-    click.option("--balance", type=click.Choice(["weights", "undersample"]),
+    click.Option(["--balance"], type=click.Choice(["weights", "undersample"]),
                  help="Make the classes count equally."),
-    click.option("--search", default=0, help="Settings of the head to try by cross-validation."),
-    click.option("--clean", is_flag=True, help="Drop English stop words and punctuation."),
-    click.option("--stem", is_flag=True, help="Reduce English words to their stems."),
-    click.option("--epochs", default=100, help="The most that the autoencoder trains for."),
-    click.option("--random-state", default=0, help="The seed of training."),
-    click.option("--test-size", default=0.2, help="The share of rows to test on."),
-    _text_column,
-    click.option("--label-column", help="The header of the labels, if not recognised."),
-    click.option("--time-column", help="The header of the times, if not recognised."),
-    click.option("--dayfirst/--monthfirst", default=None, help="How to read 01/02/2026."),
+    click.Option(["--search"], default=0, help="Settings of the head to cross-validate."),
+    click.Option(["--clean"], is_flag=True, help="Drop English stop words and punctuation."),
+    click.Option(["--stem"], is_flag=True, help="Reduce English words to their stems."),
+    click.Option(["--epochs"], default=100, help="The most that the autoencoder trains for."),
+    click.Option(["--random-state"], default=0, help="The seed of training."),
+    click.Option(["--test-size"], default=0.2, help="The share of rows to test on."),
+    _TEXT_COLUMN,
+    click.Option(["--label-column"], help="The header of the labels, if not recognised."),
+    click.Option(["--time-column"], help="The header of the times, if not recognised."),
+    click.Option(["--dayfirst/--monthfirst"], default=None, help="How to read 01/02/2026."),
 ]  # fmt: skip
-
-
-def _learning_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_LEARNING_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.group()
@@ -46,11 +39,10 @@ def sentiment() -> None:
     """Score the tone of texts, and train or test a classifier."""
 
 
-@sentiment.command(cls=StandardCommand)
+@sentiment.command(cls=StandardCommand, params=[*_LEARNING_OPTIONS])
 @_tables
 @click.option("--out", required=True, help="The model file to write.")
 @click.option("--model", type=click.Choice(_MODELS), default="linear", help="What to train.")
-@_learning_options
 def train(tables: tuple[str, ...], out: str, **options: Any) -> None:
     """Train a classifier on TABLES of texts and labels, such as a StockTwits export.
 
@@ -68,12 +60,11 @@ def train(tables: tuple[str, ...], out: str, **options: Any) -> None:
     click.echo("\n" + _("Saved {path}, trained on all labelled rows.").format(path=out))
 
 
-@sentiment.command(cls=StandardCommand)
+@sentiment.command(cls=StandardCommand, params=[*_LEARNING_OPTIONS])
 @_tables
 @click.option("--model", default="linear", help="linear, autoencoder, or a saved model.")
 @click.option("--test", help="A separate table to test on, in place of a split.")
 @click.option("--out", help="A page to write, which compares the heads and plots the codes.")
-@_learning_options
 def evaluate(tables: tuple[str, ...], test: str | None, out: str | None, **options: Any) -> None:
     """Print accuracy, F1 and the confusion matrix on held-out rows of TABLES."""
     from wordfactor.sentiment import SentimentClassifier
@@ -92,11 +83,10 @@ def evaluate(tables: tuple[str, ...], test: str | None, out: str | None, **optio
         click.echo("\n" + _("Saved {path}").format(path=tested.save(out)))
 
 
-@sentiment.command(cls=StandardCommand)
+@sentiment.command(cls=StandardCommand, params=[_TEXT_COLUMN])
 @_tables
 @click.option("--model", "--scorer", help="A saved model. Without it, the built-in tone is used.")
 @click.option("--out", help="A CSV or Parquet file to write, in place of printing.")
-@_text_column
 @format_option
 def score(
     tables: tuple[str, ...], model: str | None, out: str | None, text_column: str | None, form: str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -41,15 +40,10 @@ class _NewsCommand(ConfigCommand):
             return super().invoke(ctx)
 
 
-def _options(*names: str, top: int) -> Callable[[Any], Any]:
-    """Add --top with that default, and the named options."""
-
-    def add(command: Any) -> Any:
-        for name in reversed(names):
-            click.option(f"--{name}", **_OPTIONS[name])(command)
-        return click.option("--top", default=top, help="How many to give.")(command)
-
-    return add
+def _options(*names: str, top: int) -> list[click.Option]:
+    """--top with that default, and the named options."""
+    named = (click.Option([f"--{name}"], **_OPTIONS[name]) for name in names)
+    return [click.Option(["--top"], default=top, help="How many to give."), *named]
 
 
 def _given(config: Config, options: dict[str, Any]) -> dict[str, Any]:
@@ -93,8 +87,11 @@ def _pop_reading(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in ("text", "columns", "dayfirst") if name in options}
 
 
-@click.command(cls=_NewsCommand, settings=_DATED)
-@_options("date", "window", "ngram-range", "stop-words", "text", *_WORDING, top=10)
+@click.command(
+    cls=_NewsCommand,
+    settings=_DATED,
+    params=_options("date", "window", "ngram-range", "stop-words", "text", *_WORDING, top=10),
+)
 @click.option("--asset", metavar="CODE", help="This asset's keywords on --date. Needs --stocks.")
 @format_option
 def keywords(config: Config, asset: str | None, form: str, **options: Any) -> None:
@@ -121,8 +118,9 @@ def keywords(config: Config, asset: str | None, form: str, **options: Any) -> No
     _report(listing, form)
 
 
-@click.command(cls=_NewsCommand, settings=_TEXTS)
-@_options("ngram-range", "text", *_WORDING, top=10)
+@click.command(
+    cls=_NewsCommand, settings=_TEXTS, params=_options("ngram-range", "text", *_WORDING, top=10)
+)
 @click.option("--query", metavar="TEXT", help="Find the articles nearest to this text.")
 @click.option("--to", metavar="PATH", help="Compare NEWS as a whole with this other news.")
 @format_option
@@ -151,8 +149,11 @@ def similar(config: Config, query: str | None, to: str | None, form: str, **opti
     _report(table, form)
 
 
-@click.command(cls=_NewsCommand, settings=_DATED)
-@_options("date", "window", "min-count", "ngram-range", "stop-words", *_WORDING, top=20)
+@click.command(
+    cls=_NewsCommand,
+    settings=_DATED,
+    params=_options("date", "window", "min-count", "ngram-range", "stop-words", *_WORDING, top=20),
+)
 @click.option("--method", type=click.Choice(["score", "ratio"]), help="[default: score]")
 @click.option(
     "--term", "terms", metavar="TERM", multiple=True, help="Give this term's history up to --date."
@@ -174,8 +175,12 @@ def trends(config: Config, terms: tuple[str, ...], form: str, **options: Any) ->
     _report(topics.term_history(news, terms, end=options.pop("date", None), **options), form)
 
 
-@click.command(cls=_NewsCommand, settings=_DATED, page="graph.html")
-@_options("date", "window", "min-count", "stop-words", *_WORDING, top=20)
+@click.command(
+    cls=_NewsCommand,
+    settings=_DATED,
+    page="graph.html",
+    params=_options("date", "window", "min-count", "stop-words", *_WORDING, top=20),
+)
 @click.option("--neighbours", default=10, help="The nearest terms to add for each trending one.")
 @click.option("--clusters", default=8, help="Colours.")
 @click.option("--seed", default=0, help="The same seed gives the same graph.")

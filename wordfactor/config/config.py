@@ -103,7 +103,7 @@ class Config:
             factor = self._weights()
         else:
             factor = self._saved() if "path" in settings else self._from_news()
-            if "path" not in settings and not any("learn_tone" in step for step in steps):
+            if "path" not in settings and not self.has_step("learn_tone"):
                 signed = bool(signed)  # The tone may have been wanted only to select by it.
             steps.insert(_place_of("rescore", steps), {"rescore": {"signed": signed}})
         for step in steps:
@@ -158,6 +158,10 @@ class Config:
                     raise
             return read(path, **options)
 
+    def has_step(self, name: str) -> bool:
+        """Whether a step of that name is taken."""
+        return any(name in step for step in self["factor"].get("steps", []))
+
     def reading(self, *keys: str) -> dict[str, Any]:
         """How to read the news: the keys of [news] but its path, and these keys of [factor]."""
         return _without(self["news"], "path") | _only(self["factor"], *keys)
@@ -186,11 +190,8 @@ class Config:
     def _search(self) -> dict[str, Any]:
         """The arguments of `news_factor` that bear on the pass over the news."""
         settings = self["factor"]
-        has_tone = any(
-            "learn_tone" in step or step.get("select", {}).get("tone")
-            for step in settings.get("steps", [])
-        )
-        signed = bool(settings.get("signed") or has_tone)
+        by_tone = any(step.get("select", {}).get("tone") for step in settings.get("steps", []))
+        signed = bool(settings.get("signed") or by_tone or self.has_step("learn_tone"))
         return self.reading(*_SEARCH) | {"signed": signed}
 
     def _from_news(self) -> Factor:
@@ -235,9 +236,7 @@ class Config:
 
         settings, reason = self["factor"], "--weights takes the place of the factor"
         self._refuse_all_but(reason, news=[], factor=["weights", "cutoff", "calendar"])
-        if unfit := [
-            name for step in settings.get("steps", []) for name in step if name != "within"
-        ]:
+        if unfit := [name for name in STEPS if name != "within" and self.has_step(name)]:
             raise InputError(f"{reason}, so the step {unfit[0]} cannot apply.")
         stocks = self.table("stocks") if "path" in self["stocks"] else None
         table = wide_table(settings["weights"], "The weights")

@@ -9,9 +9,10 @@ from collections.abc import Collection, Mapping
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
-from wordfactor.config.settings import ANY, NEEDED, SECTIONS, SETTINGS, STEPS, WordOrPath
+from wordfactor.config.settings import ANY, NEEDED, SECTIONS, SETTINGS, STEPS, CodeOrPath
 from wordfactor.errors import InputError
 
 Sections = dict[str, dict[str, Any]]
@@ -24,9 +25,10 @@ _TYPES: dict[Any, tuple[Any, str]] = {
     int: (int, "a whole number"),
     float: (int | float, "a number"),
     str: (str, "text in quotes"),
+    Literal: (str, "one of its words"),
     date: (str | date, "a date"),
     Path: (str | os.PathLike, "a path in quotes"),
-    WordOrPath: (str | os.PathLike, "text in quotes"),
+    CodeOrPath: (str | os.PathLike, "text in quotes"),
     list: (list | tuple | str | int, "a list"),
     dict: (Mapping, "a table, as in { name = ... }"),
 }
@@ -71,8 +73,9 @@ def toml(value: Any) -> str:
         return "{ " + ", ".join(f"{toml(key)} = {toml(it)}" for key, it in value.items()) + " }"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(toml, value)) + "]"
-    # JSON's strings are TOML's, but for the one control character that JSON allows.
-    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")
+    # JSON's strings are TOML's, but for the control characters and line breaks that JSON allows.
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return re.sub(r"[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _checked_keys(name: str, given: Any, folder: Path) -> dict[str, Any]:
@@ -110,14 +113,11 @@ def _checked_step(step: Mapping[str, Any], folder: Path) -> Sections:
 
 def _checked_value(value: Any, kind: Any, place: str, folder: Path) -> Any:
     """The value as the first of the kind's types that it fits."""
-    if get_origin(kind) is Literal:
-        if value not in get_args(kind):
-            nearest = _nearest(str(value), get_args(kind))
-            raise InputError(f"{place} cannot be {toml(value)}. {nearest}")
-        return value
-    options = [kind] if get_origin(kind) in (None, list, dict) else get_args(kind)
+    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]
     for option in options:
         base, inner = get_origin(option) or option, get_args(option)
+        if base is Literal and value not in inner:
+            continue
         if not isinstance(value, _TYPES[base][0]) or isinstance(value, bool) != (base is bool):
             continue
         if base is list:
@@ -128,9 +128,11 @@ def _checked_value(value: Any, kind: Any, place: str, folder: Path) -> Any:
                 key: _checked_value(it, inner[1], f"{key} of {place}", folder)
                 for key, it in value.items()
             }
-        if base is Path or (base is WordOrPath and os.path.exists(folder / value)):  # noqa: PTH110
+        if base is Path or (base is CodeOrPath and os.path.exists(folder / value)):  # noqa: PTH110
             return _path(os.fspath(value), place, folder)
         return str(value) if base is date else value
+    if get_origin(kind) is Literal:
+        raise InputError(f"{place} cannot be {toml(value)}. {_nearest(str(value), get_args(kind))}")
     wanted = " or ".join(_TYPES[get_origin(option) or option][1] for option in options)
     raise InputError(f"{place} must be {wanted}; got {toml(value)}.")
 

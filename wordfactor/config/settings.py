@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NewType
 
-# Text that is a file's path if that file exists, and otherwise a word or a code.
-WordOrPath = NewType("WordOrPath", str)
+# Text that is a file's path if that file exists, and otherwise an asset's code.
+CodeOrPath = NewType("CodeOrPath", str)
 Method = Literal["ratio", "textbook", "surprise"]
 # The key that stands for any name of the user's own.
 ANY = "*"
@@ -21,7 +21,8 @@ class Setting(NamedTuple):
     Attributes:
         kind: Its type. A `Path` is relative to the file, and a `date` is passed on as text.
         help: What `--help` says. A setting without any has no flag, unless it names one.
-        metavar: What `--help` calls its value. A list is split at commas if this ends in ",...".
+        metavar: What `--help` calls its value, if not as its type suggests. A list with one of its
+            own is split at commas only if that ends in ",...".
         flag: Its flag, where that is not the key's own name. Several settings may share one.
     """
 
@@ -52,13 +53,14 @@ STRATEGY = {
     "max_positions": Setting(int, "spikes: equal shares of the equity.  [default: 10]"),
     "stop_loss": Setting(float, "spikes: sell after a close this far down, such as 0.08."),
     "take_profit": Setting(float, "spikes: likewise, this far up."),
-    "top": Setting(
-        int | float, "top: how many to hold, such as 50 or 0.2.  [default: 0.1]", "N|SHARE"
-    ),
-    "bottom": Setting(int | float, "top: how many to sell short.", "N|SHARE"),
+    "top": Setting(int | float, "top: how many to hold, such as 50 or 0.2.  [default: 0.1]"),
+    "bottom": Setting(int | float, "top: how many to sell short."),
     "buffer": Setting(float, "top: keep a holding this share past the edge, such as 0.5."),
     "weights": Setting(
-        WordOrPath, "top, avoid: what sizes the positions.", "equal|index|FILE", "--weighting"
+        Literal["equal", "index"] | Path,
+        "top, avoid: what sizes the positions.",
+        "equal|index|FILE",
+        "--weighting",
     ),
     "rebalance": Setting(
         int | str, "[default: W for top, M for avoid, D for weights]", "D|W|M|DAYS"
@@ -69,7 +71,7 @@ STRATEGY = {
 # The keys of [backtest] that the morning's orders follow too.
 TRADING = STRATEGY | {
     "exclude": Setting(
-        list[str], "Never buy these: main, chinext, star, beijing, st.", "NAME,...", "--leave-out"
+        list[str], "Never buy these: main, chinext, star, beijing, st.", flag="--leave-out"
     ),
     "commission": Setting(float, "Share of the value." + _USUAL.format(0.00025)),
     "min_commission": Setting(float, "For each order." + _USUAL.format(5)),
@@ -93,7 +95,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         **_reading("--stocks", "--stock-columns"),
     },
     "prices": {
-        "path": Setting(list[Path], "Daily prices: a file, folder or glob.", "PATH", "--prices"),
+        "path": Setting(list[Path], "Daily prices: a file, folder or glob.", flag="--prices"),
         "adjusted": Setting(
             bool, "Whether --prices are adjusted already.", flag="--adjusted/--unadjusted"
         ),
@@ -124,14 +126,14 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "signed": Setting(bool, "Multiply by the day's tone.", flag="--signed/--unsigned"),
         "scorer": Setting(Path, "A saved sentiment model, for --signed or --tone."),
         "aliases": Setting(
-            Path | dict[str, list[str]], "Further spellings: a table of code and spelling."
+            Path | dict[str, list[str]], "Further spellings: code and spelling.", "FILE"
         ),
-        "ignore": Setting(Path | list[str], "Phrases that name no company, one a line."),
+        "ignore": Setting(Path | list[str], "Phrases that name no company, one a line.", "FILE"),
         "scheduler": Setting(str, "Search the news on this Dask cluster.", "ADDRESS"),
         "steps": Setting(list[dict]),
     },
     "tearsheet": {
-        "periods": Setting(list[int], "Trading days to hold.  [default: 1,5,10]", "N,..."),
+        "periods": Setting(list[int], "Trading days to hold.  [default: 1,5,10]"),
         "start": Setting(date, "The date of the first value to test."),
         "end": Setting(date, "The last date of both values and prices."),
         "buckets": Setting(int, "How many buckets to sort each day's assets into.  [default: 5]"),
@@ -139,21 +141,20 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "controls": Setting(
             dict[str, Path],
             "A table to control for, such as size. May be repeated.",
-            "NAME=FILE",
-            "--controls --control",
+            flag="--controls --control",
         ),
         "threshold": Setting(
             float, "The lowest spike.  [default: 3, or the top bucket if transformed]"
         ),
-        "windows": Setting(list[int], "Windows to compare.  [default: 30,60,250]", "N,..."),
-        "methods": Setting(list[Method], "Methods to compare.  [default: all]", "NAME,..."),
+        "windows": Setting(list[int], "Windows to compare.  [default: 30,60,250]"),
+        "methods": Setting(list[Method], "Methods to compare.  [default: all]", "METHOD,..."),
     },
     "backtest": {
         **TRADING,
         "end": Setting(date, "The last day of the run."),
         "cash": Setting(float, "The money to start with.  [default: 1,000,000]"),
         "benchmark": Setting(
-            WordOrPath,
+            CodeOrPath,
             "An asset in the prices, or a file of its own.  [default: the market, or --within]",
             "CODE|FILE",
         ),
@@ -173,9 +174,9 @@ STEPS: dict[str, dict[str, Setting]] = {
         ),
     },
     "select": {
-        "events": Setting(list[str], "Count only these events, such as earnings.", "NAME,..."),
-        "exclude": Setting(list[str], "Leave out these events, such as price_move.", "NAME,..."),
-        "sources": Setting(list[str], "Count only these sources.", "NAME,..."),
+        "events": Setting(list[str], "Count only these events, such as earnings."),
+        "exclude": Setting(list[str], "Leave out these events, such as price_move."),
+        "sources": Setting(list[str], "Count only these sources."),
         "in_title": Setting(
             bool, "Count only mentions that are (not) in a title.", flag="--in-title/--not-in-title"
         ),
@@ -208,14 +209,12 @@ STEPS: dict[str, dict[str, Setting]] = {
         "factors": Setting(
             dict[str, Path],
             "Add a saved factor, or a table that is known at the close. May be repeated.",
-            "NAME=FILE",
-            "--combine",
+            flag="--combine",
         ),
         "weights": Setting(
             dict[str, float],
             "Such as news=-1,reversal=1.  [default: 1 each]",
-            "NAME=NUMBER,...",
-            "--combine-weights",
+            flag="--combine-weights",
         ),
         "missing": Setting(Literal["drop", "neutral"]),
         "clip": Setting(float),

@@ -14,7 +14,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from itertools import accumulate
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -148,10 +148,15 @@ def _digest(given: Any) -> str:
 
 def _newest(files: Stamps) -> list[str]:
     """The files whose articles are noted, so that they may grow without a rebuild."""
-    most = np.clip(sum(size for size, *_ in files.values()) / 4, *_WATCHED_BYTES)
-    names = sorted(files, key=lambda name: (files[name][1], name), reverse=True)[:_WATCHED_FILES]
-    sizes = accumulate(files[name][0] for name in names)
-    return [name for name, size in zip(names, sizes, strict=True) if size <= most]
+    room = np.clip(sum(size for size, *_ in files.values()) / 4, *_WATCHED_BYTES)
+    # Copying gives files their times in any order, so the last names count as new too.
+    by_time = sorted(files, key=lambda name: max(files[name][1:]), reverse=True)
+    names: list[str] = []
+    for name in dict.fromkeys(chain(*zip(by_time, reversed(files), strict=True))):
+        if files[name][0] <= room and len(names) < _WATCHED_FILES:
+            names.append(name)
+            room -= files[name][0]
+    return names
 
 
 @contextmanager
