@@ -41,3 +41,15 @@ def test_rows_of_one_day_stay_in_order_of_time():
     series = pd.Series([2, 1], ["2026-06-01 15:00", "2026-06-01 09:00"])
     dated = by_date(series, "It", drop_times=True, allow_repeats=True)
     assert list(dated.items()) == [(DAYS[0], 1), (DAYS[0], 2)]
+
+
+@pytest.mark.parametrize(
+    ("label", "last_day"),
+    [("2025-01", "2025-01-31"), (202502, "2025-02-28"), ("2025年3月", "2025-03-31"),
+     ("Apr 2025", "2025-04-30"), ("2025M05", "2025-05-31"), ("2025Q1", "2025-03-31"),
+     ("2025年第二季度", "2025-06-30"), ("2024", "2024-12-31"), (2024, "2024-12-31"),
+     ("2025-01-06/2025-01-12", "2025-01-12"), (pd.Period("2025-06"), "2025-06-30"),
+     ("2025/1/31", "2025-01-31"), ("31.01.2025", "2025-01-31"), ("Jan 31, 2025", "2025-01-31")],
+)  # fmt: skip
+def test_a_period_is_known_at_its_end(label, last_day):
+    assert by_date(pd.Series([1], [label]), "It").index[0] == pd.Timestamp(last_day)

@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import wordfactor as wf
 from wordfactor.data import read_members
@@ -38,98 +35,9 @@ def test_adjusted_prices_are_not_adjusted_again(name):
     pd.testing.assert_frame_equal(wf.read_prices(prices), prices)
 
 
-@settings(max_examples=40)
-@given(st.integers(0, 10**6), st.sampled_from(["raw", "qfq", "hfq"]), st.booleans(),
-       st.sampled_from([1.03, 1.5, 2.0]))  # fmt: skip
-def test_the_contents_show_how_prices_were_adjusted(seed, kind, has_pre_close, step):
-    rng, days = np.random.default_rng(seed), pd.bdate_range("2024-03-04", periods=40)
-    factor = np.where(np.arange(40) < 25, 3.0, 3.0 * step)
-    worth = 90 * np.exp(rng.normal(0, 0.015, 41).cumsum())
-    close, pre_close = (worth[1:] / factor).round(2), (worth[:-1] / factor).round(2)
-    multiple = {"raw": 1, "qfq": factor / factor[-1], "hfq": factor}[kind]
-    table = pd.DataFrame({"ts_code": "600101.SH", "trade_date": days, "adj_factor": factor})
-    table = table.assign(close=(close * multiple).round(2), vol=500.0)
-    table["amount"] = 50 * close * rng.normal(1, 0.005, 40)
-    if has_pre_close:
-        table["pre_close"] = (pre_close * multiple).round(2)
-    prices = wf.read_prices(table[::-1])
-    np.testing.assert_allclose(prices["close"], close, atol=0.011)
-    np.testing.assert_allclose(returns(prices), worth[2:] / worth[1:-1] - 1, atol=0.002)
-    assert set(prices["volume"]) == {50_000}
-
-
-@pytest.mark.parametrize(
-    ("columns", "expected"),
-    [
-        # Adjusted, and nothing tells the raw prices.
-        ({"close": [10, 11, 12.1], "adj_factor": [3, 3, 6]}, [0.1, 0.1]),
-        # Raw, though the headers are JoinQuant's.
-        ({"close": [20, 22, 12.1], "factor": [3, 3, 6], "paused": 0}, [0.1, 0.1]),
-        # Raw, with a dividend that a pre_close made by shifting does not show.
-        ({"close": [50, 50, 49], "pre_close": 50, "adj_factor": [49, 49, 50]}, [0, 0]),
-    ],
-)
-def test_returns_are_right_whatever_the_headers_suggest(columns, expected):
-    table = pd.DataFrame({"date": pd.bdate_range("2024-03-04", periods=3), **columns})
-    assert returns(wf.read_prices(table, asset="600101")) == expected
-
-
-def one_stock(kind, step, first=3.0):
-    """Raw closes, and a table of one kind with nothing but closes and a factor."""
-    days = pd.bdate_range("2024-03-04", periods=40)
-    factor = np.where(np.arange(40) < 25, first, first * step)
-    worth = 30 * first * (1 + 0.01 * np.sin(np.arange(40) * np.pi / 7))  # flat at the step
-    close = (worth / factor).round(2)
-    multiple = {"raw": 1, "qfq": factor / factor[-1], "hfq": factor}[kind]
-    table = pd.DataFrame({"date": days, "code": "600101", "adj_factor": factor})
-    return close, table.assign(close=(close * multiple).round(2))
-
-
-def test_whole_cents_show_adjustment_where_the_step_is_too_small_to():
-    close, table = one_stock("hfq", 1.004, first=7.319)
-    np.testing.assert_allclose(wf.read_prices(table)["close"], close, atol=0.001)
-    close, table = one_stock("qfq", 1.004, first=7.319)
-    factor = table["adj_factor"]
-    table["close"] = (close * factor / factor.iloc[-1]).round(4)
-    np.testing.assert_allclose(wf.read_prices(table)["close"], close, atol=0.001)
-
-
-def test_raw_limits_show_adjustment_and_stay_as_they_are():
-    close, table = one_stock("qfq", 1.008)
-    before = np.r_[close[0], close[:-1]] / np.where(np.arange(40) == 25, 1.008, 1)
-    limits = {"up_limit": (before * 1.1).round(2), "down_limit": (before * 0.9).round(2)}
-    prices = wf.read_prices(table.assign(**limits))
-    np.testing.assert_allclose(prices["close"], close, atol=0.006)
-    np.testing.assert_array_equal(prices["up_limit"], limits["up_limit"])
-
-
-def test_a_move_past_the_daily_limit_shows_adjustment():
-    _, table = one_stock("qfq", 1.12)
-    assert max(returns(wf.read_prices(table))) < 0.01
-
-
-@pytest.mark.parametrize(("step", "first", "header"), [(1.03, 2.0, "code"), (2.0, 1.0, "asset")])
-def test_where_the_contents_cannot_tell_either_answer_holds(step, first, header):
-    table = one_stock("qfq", step, first)[1].rename(columns={"code": header})
-    with pytest.raises(ColumnError, match="may already include them"):
-        wf.read_prices(table)
-    for adjusted, largest in [(True, 0), (False, step - 1)]:
-        prices = wf.read_prices(table, adjusted=adjusted)
-        assert max(returns(prices)) == pytest.approx(largest, abs=0.01)
-        pd.testing.assert_frame_equal(wf.read_prices(prices), prices)
-
-
-def test_a_close_beside_an_adjusted_one_is_never_in_doubt():
-    _, table = one_stock("qfq", 1.05)
-    prices = wf.read_prices(table.assign(adj_close=table["close"] * table.pop("adj_factor")))
-    assert max(returns(wf.read_prices(prices))) == pytest.approx(0.05, abs=0.01)
-
-
 @pytest.mark.parametrize(
     ("text", "close", "volume"),
     [
-        ("date,close,volume\n2024-06-03,8,51000.25\n2024-06-04,8,7.5", 8, 5_100_025),
-        ("date,close,adjclose,volume\n2024-06-03,8,16,51000.25", 8, 5_100_025),
         ("date,close,volume\n2024-06-03,8,510.123", 8, 510.123),
         ("日期,开盘,收盘,最高,最低,成交量\n2024-06-03,8,8,8,8,510", 8, 51_000),
         ("date,close,volume,amount\n2024-06-03,8,10,13000", 8, 1000),
@@ -154,13 +62,6 @@ def test_names_under_the_header_symbol(write):
     assert rows(wf.read_stocks(write(text, "a.csv")), "asset name industry") == [
         "000901.SZ,甲乙食品,食品"
     ]
-
-
-def test_one_odd_factor_does_not_make_a_market_adjusted():
-    days = pd.bdate_range("2024-03-04", periods=2).repeat(3)
-    table = pd.DataFrame({"date": days, "asset": list("ABC") * 2, "close": 10.0})
-    factors = [2, 2, 2, 4, 2.02, 2]
-    assert wf.read_prices(table.assign(adj_factor=factors))["adj_factor"].tolist() == factors
 
 
 @pytest.mark.parametrize(

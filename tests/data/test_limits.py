@@ -4,6 +4,7 @@ import gzip
 import json
 import tempfile
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,8 @@ from hypothesis import strategies as st
 
 import wordfactor as wf
 from wordfactor.data import news_parts, read_table
-from wordfactor.data.io import limits, sheets
-from wordfactor.data.io.markup import strip_html
+from wordfactor.data.io import sheets, sources
+from wordfactor.data.io.parse_values import strip_html
 
 
 def copies(path, text, rows, categorical=False):
@@ -48,8 +49,8 @@ def test_feather_that_unpacks_out_of_proportion(tmp_path, monkeypatch, codec):
     ) as file:
         file.write(table)
     assert len(wf.read_news(path)) == 500
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1 << 20)
-    monkeypatch.setattr(limits, "MAX_UNPACKED_TIMES", 50)
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(sources, "MAX_UNPACKED_TIMES", 50)
     if not is_coded:
         monkeypatch.delattr(pl, "read_ipc")  # it is refused before it is unpacked
     with pytest.raises(wf.InputError, match="unpacks to over 50 times"):
@@ -78,7 +79,7 @@ def test_copies_of_a_text_come_in_batches_of_the_usual_size(tmp_path):
 
 @pytest.mark.parametrize("head", [b"", b"time,text\n", "时间,内容\n".encode("gbk"), b'{"a": 1}\n'])
 def test_a_gzip_of_blank_lines(tmp_path, monkeypatch, head):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 1 << 20)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(head + b"\n" * (4 << 20)))
     with pytest.raises(wf.InputError, match="unpacks to over"):
         wf.read_news(tmp_path)
@@ -92,7 +93,7 @@ def test_blank_lines_under_a_wide_header(write):
 @pytest.mark.parametrize("row", ["2026-01-05,{}", '{{"time": "2026-01-05", "text": "{}"}}'])
 def test_a_row_is_measured_from_its_start(write, monkeypatch, row):
     monkeypatch.setattr(sheets, "BATCH_BYTES", 5000)
-    monkeypatch.setattr(limits, "MAX_ROW_BYTES", 9000)
+    monkeypatch.setattr(sources, "MAX_ROW_BYTES", 9000)
     head = row.format("a") if "time" in row else "time,text"
     assert len(wf.read_news(write(f"{head}\n{row.format('a' * 8900)}\n"))["text"].iloc[-1]) == 8900
     with pytest.raises(wf.InputError, match="has a row of over"):
@@ -131,6 +132,16 @@ def read_or_refuse(data):
         news = wf.read_news(folder)
         assert list(news) == ["time", "title", "text", "source"]
         assert news.notna().all(axis=None)
+        return news
+
+
+TEXT = pieces(*',\t;"\n 甲#', "2026-01-05", "time", "one two three").map("公司{}中标".format)
+
+
+@given(TEXT, st.sampled_from(",\t;"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_any_text_in_a_sound_csv_is_read(text, separator, encoding):
+    table = pd.DataFrame({"time": ["2026-01-05 09:30"], "text": text}).to_csv(sep=separator)
+    assert read_or_refuse(table.encode(encoding))["text"].tolist() == [text]
 
 
 @given(
@@ -140,11 +151,16 @@ def read_or_refuse(data):
 )
 def test_fuzzed_csv(header, rows, encoding):
     read_or_refuse((header + rows).encode(encoding))
+    assert len(read_or_refuse(f"time,text\n2026-01-05,a{len(rows)}\n".encode(encoding))) == 1
 
 
 @given(st.binary(max_size=40))
 def test_fuzzed_bytes(data):
     read_or_refuse(data)
+    assert (
+        read_or_refuse(f"time,text\n2026-01-05,x{data.hex()}".encode())["text"][0]
+        == f"x{data.hex()}"
+    )
 
 
 JSON = st.recursive(
@@ -164,6 +180,8 @@ JSON = st.recursive(
 @example([{}, {"text": [], "time": ["a b c", 1e300]}])
 def test_fuzzed_json(lines):
     read_or_refuse("\n".join(map(json.dumps, lines)).encode())
+    article = {"time": "2026-01-05", "text": "kept", "more": json.dumps(lines)}
+    assert read_or_refuse(json.dumps([article]).encode())["text"].tolist() == ["kept"]
 
 
 @given(pieces(*"-/:.+ TZ年月日09٣", "2026", "01", "13", "Jan", "PM", "ET", "UTC", "下午", "9" * 20))
@@ -172,6 +190,15 @@ def test_fuzzed_times(written):
     with suppress(wf.InputError):
         time = wf.read_news(pd.DataFrame({"time": [written], "text": "a"}))["time"][0]
         assert time.year >= 1700
+
+
+@given(
+    st.datetimes(datetime(1990, 1, 1), datetime(2060, 1, 1)),
+    st.sampled_from(["%Y/%m/%d %H:%M:%S", "%b %d, %Y %I:%M:%S %p", "%Y%m%d%H%M%S", "%d %B %Y %X"]),
+)
+def test_any_time_in_a_usual_form_is_read(moment, form):
+    news = wf.read_news(pd.DataFrame({"time": [moment.strftime(form)], "text": "a"}))
+    assert news["time"][0] == moment.replace(microsecond=0)
 
 
 @given(

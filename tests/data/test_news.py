@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import wordfactor as wf
 from wordfactor.data import news_parts, read_lines, read_table
-from wordfactor.data.io import limits, sheets
+from wordfactor.data.io import sheets, sources
 from wordfactor.errors import ColumnError
 
 NEWS = pd.DataFrame(
@@ -352,8 +352,8 @@ def test_a_fault_deep_in_a_large_file_has_its_row(write, small_batches):
 
 
 def test_inputs_past_a_limit_are_refused(write, tmp_path, monkeypatch, small_batches):
-    monkeypatch.setattr(limits, "MAX_WHOLE_BYTES", 1000)
-    monkeypatch.setattr(limits, "MAX_ROW_BYTES", 9000)
+    monkeypatch.setattr(sources, "MAX_WHOLE_BYTES", 1000)
+    monkeypatch.setattr(sources, "MAX_ROW_BYTES", 9000)
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(json.dumps([{"text": "a" * 2000}]).encode()))
     with pytest.raises(wf.InputError, match="Save it as Parquet"):
         wf.read_news(tmp_path / "a.json.gz")

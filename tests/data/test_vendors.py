@@ -67,7 +67,9 @@ FACTORS = {
     "RiceQuant factors": "ex_date,order_book_id,ex_cum_factor,ex_factor\n"
                          "2024-05-06,600101.XSHG,3,3\n2024-06-04,600101.XSHG,6,2\n",
 }  # fmt: skip
-US_LISTS = {
+SHARED_LISTS = {
+    "HKEX": ("Stock Code,Name of Securities,Category\n700,BETA,Equity\n12345,W,Warrants\n",
+             "asset\n0700.HK"),
     "SPDR holdings": ("Name,Ticker,Identifier,SEDOL\nEXAMPLE,XYZ,1,2\nUS DOLLAR,-,9,-\n",
                       "asset\nXYZ"),
     "Nasdaq directory": ("Symbol|Security Name|Test Issue\nXYZ.U|Example Units|N\nZVZZT|Test|Y\n",
@@ -103,7 +105,7 @@ STOCKS = {
     "CRSP": ("permno,namedt,nameenddt,ticker,comnam\n1,1990-01-02,1999-12-31,,OLD CORP\n"
              "1,2000-01-03,2024-12-31,XYZ,EXAMPLE CORP\n",
              "asset,name,start\nXYZ,EXAMPLE CORP,2000-01-03"),
-    **US_LISTS,
+    **SHARED_LISTS,
 }  # fmt: skip
 MEMBERS = {
     "Wind database": ("S_INFO_WINDCODE,S_CON_WINDCODE,S_CON_INDATE,S_CON_OUTDATE\n"
@@ -115,7 +117,7 @@ MEMBERS = {
     "qlib": (QLIB, "start,end\n2020-01-02,2020-06-30"),
     "CRSP": ("permno,ticker,start,ending\n1,XYZ,2020-01-02,2020-06-30\n",
              "asset,end\nXYZ,2020-06-30"),
-    **US_LISTS,
+    **SHARED_LISTS,
 }  # fmt: skip
 TABLES = {
     "PRICES": (wf.read_prices, PRICES),

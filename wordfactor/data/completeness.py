@@ -26,7 +26,7 @@ def partial_dates(counts: ArrayLike) -> np.ndarray:
     """
     assets = pd.Series(np.asarray(counts, float)).replace(0, np.nan)
     usual = assets.rolling(_DATES_COMPARED, min_periods=1).quantile(0.75).shift()
-    return ((assets < _WHOLE * usual) & (usual - assets >= _LEAST_LACKING)).to_numpy()
+    return ((assets < _WHOLE * usual) & (usual - assets >= _LEAST_LACKING)).to_numpy(copy=True)
 
 
 def has_stopped(days_late: int, step: float = 1) -> bool:

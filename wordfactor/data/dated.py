@@ -4,23 +4,32 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
-from wordfactor.errors import InputError
+from wordfactor.data.io.sheets import Column, to_polars
+from wordfactor.data.io.times import TimeParser, period_ends
+from wordfactor.errors import InputError, Question
 
 Dated = TypeVar("Dated", pd.Series, pd.DataFrame)
 
 
 def by_date(
-    table: Dated, what: str, *, drop_times: bool = False, allow_repeats: bool = False
+    table: Dated,
+    what: str,
+    *,
+    drop_times: bool = False,
+    allow_repeats: bool = False,
+    dayfirst: bool | None = None,
 ) -> Dated:
     """Index a table by plain dates, in order.
 
     Args:
-        table: Its index holds timestamps, dates, or text or numbers such as 2026-06-01 and
-            20260601. A timestamp with a zone is dated in that zone.
+        table: Its index holds dates in any spelling that the readers know. A timestamp with a zone
+            is dated in that zone. A week, month, quarter or year is dated at its end.
         what: How a message names the table, such as "The benchmark".
         drop_times: Whether a time of day is dropped. Otherwise it is an error.
         allow_repeats: Whether several rows may share a date. They then stay in order of time.
+        dayfirst: Whether 01/02/2026 is in February. Needed only if no row shows the order.
 
     Returns:
         The same rows under a naive DatetimeIndex named "date", in microseconds.
@@ -29,7 +38,7 @@ def by_date(
         >>> by_date(pd.Series([2.0, 1.0], [20260602, 20260601]), "The benchmark").tolist()
         [1.0, 2.0]
     """
-    table = table.set_axis(_times(table.index, what))
+    table = table.set_axis(_times(table.index, what, dayfirst))
     if not table.index.is_monotonic_increasing:
         table = table.sort_index(kind="stable")
     days = table.index.normalize()
@@ -53,15 +62,30 @@ def usual_step(day_numbers: np.ndarray) -> int:
     return int(gaps[(len(gaps) - 1) // 2]) if len(gaps) > 1 else 1
 
 
-def _times(index: pd.Index, what: str) -> pd.DatetimeIndex:
-    try:
-        written = index if index.dtype.kind == "M" else index.astype(str).where(index.notna())
-        times = pd.to_datetime(written, format="ISO8601")
-    except (ValueError, TypeError):
-        raise InputError(
-            f"{what} needs dates such as 2026-06-01 as its index or first column, which starts "
-            f"with {index[0]}. If it is a long table, pivot it first."
-        ) from None
+def _times(index: pd.Index, what: str, dayfirst: bool | None) -> pd.DatetimeIndex:
+    if isinstance(index, pd.PeriodIndex):
+        index = index.end_time.normalize()
+    times = index if isinstance(index, pd.DatetimeIndex) else _parsed(index, what, dayfirst)
     if times.hasnans:
         raise InputError(f"{what} has a row with no date. Give it one or delete it.")
     return times.tz_localize(None).as_unit("us").rename("date")
+
+
+def _parsed(index: pd.Index, what: str, dayfirst: bool | None) -> pd.DatetimeIndex:
+    values = to_polars(index.to_flat_index())
+    if (times := period_ends(values)) is not None:
+        return pd.DatetimeIndex(times.to_numpy())
+    if (
+        values.dtype == pl.String
+    ):  # Each row keeps its own date, though summer time moves its offset.
+        values = values.str.replace(r"(:\d\d(\.\d+)?)[+-]\d\d:?\d\d$", "$1")
+    column = Column(values, "the date", pl.int_range(1, len(index) + 1, eager=True), what)
+    try:
+        return pd.DatetimeIndex(TimeParser(dayfirst).times(column).to_pandas())
+    except Question:
+        raise
+    except InputError as error:
+        raise InputError(
+            f"{what} needs dates as its index or first column, which starts with {index[0]}. If "
+            f"it is a long table, pivot it first. {error}"
+        ) from None

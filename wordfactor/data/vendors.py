@@ -1,8 +1,7 @@
 """What each vendor's layout means, where the usual headers in `io.headers` do not tell.
 
 To add a vendor, add a row here and a sample to `tests/data/test_vendors.py`. Headers are spelt as
-`headers.key` writes them. The first row that fits a table is taken. The rows of news services
-are in `news_services`.
+`headers.key` writes them. The first row that fits a table is taken.
 """
 
 from collections.abc import Mapping, Sequence
@@ -55,7 +54,13 @@ UNKNOWN = Vendor("", shows="")
 _CSMAR_HEADS = {"stkcd": r"^\s*[^\d\s]"}
 # Yahoo's spelling of warrants, units, rights and share classes.
 _NASDAQ_CODES = {r"\.WS?$": "-WT", r"\.U$": "-UN", r"\.R$": "-RI", r"[./]": "-"}
-_US_LISTS = [
+_SHARED_LISTS = [
+    Vendor(
+        "HKEX",
+        "stockcode nameofsecurities",
+        skip={"category": "Warrants|Bull/Bear|Debt|Exchange Traded"},
+        respell={r"^(\d{1,5})$": "${1}.HK"},
+    ),
     Vendor("Nasdaq directory", "testissue", skip={"testissue": "Y"}, respell=_NASDAQ_CODES),
     Vendor("Nasdaq screener", "symbol lastsale", respell=_NASDAQ_CODES),
     Vendor(
@@ -65,6 +70,14 @@ _US_LISTS = [
         respell={"^(BRK|BF)B$": "${1}-B"},
     ),
     Vendor("SPDR holdings", "ticker identifier sedol", skip={"ticker": r"^[-\s]*$|^CASH_"}),
+]
+
+NEWS = [
+    Vendor("Alpha Vantage", "timepublished title summary", zone="UTC"),
+    Vendor("GDELT", "seendate title", {"time": "seendate", "source": "domain"}, zone="UTC"),
+    Vendor("Refinitiv", "versioncreated storyid", {"source": "sourcecode"}, zone="UTC"),
+    # Its "timestamp" is the local time of whoever ran the scraper.
+    Vendor("Reddit", "created timestamp commsnum", {"time": "created"}),
 ]
 
 # fmt: off
@@ -145,7 +158,7 @@ STOCKS = [
         "delisted": "sinfodelistdate", "start": "begindate"}),
     Vendor("CRSP", "comnam|issuernm", skip={"ticker": r"^\s*$"}, columns={
         "name": "comnam issuernm", "start": "namedt", "end": "nameenddt nameendt"}),
-    *_US_LISTS,
+    *_SHARED_LISTS,
 ]
 
 MEMBERS = [
@@ -156,6 +169,6 @@ MEMBERS = [
     Vendor("CSMAR", "stkcd", {"date": "enddt", "index": "indexcd"}, skip=_CSMAR_HEADS),
     Vendor("qlib", "instrument startdatetime", {"start": "startdatetime", "end": "enddatetime"}),
     Vendor("CRSP", "permno", {"start": "mbrstartdt", "end": "ending mbrenddt"}),
-    *_US_LISTS,
+    *_SHARED_LISTS,
 ]
 # fmt: on

@@ -12,17 +12,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import polars as pl
 
 from wordfactor.data import read_table
+from wordfactor.data.completeness import has_stopped, partial_dates
 from wordfactor.data.dated import by_date
 from wordfactor.data.io import headers
+from wordfactor.data.io.parse_values import parse_numbers
+from wordfactor.data.io.sheets import Column, to_polars
 from wordfactor.errors import InputError
 from wordfactor.market import Clock, StockList, normalize_code
 from wordfactor.stats.grids import forward_fill, take_rows
 
 NO_GROUP = -1
+# Fewer dates than this do not show how often a table has one.
+_LEAST_DATES = 3
+_TRADING_SHARE = 5 / 7
 _ALWAYS = pd.Timestamp("1900-01-01")
-_KEYS = headers.Fields({field: headers.PRICES[field] for field in ("date", "asset")})
+_KEYS = headers.Fields(
+    {
+        "date": headers.PRICES["date"] + " period month quarter year 月份 年月 季度 年份 年度",
+        "asset": headers.PRICES["asset"],
+    }
+)
 # What a saved table calls the column of its row numbers.
 _ROW_NUMBERS = {"column1", *headers.UNNAMED}
 
@@ -115,8 +127,25 @@ class AttributeGrid:
                 f"{what} must hold numbers ({error}). "
                 "Pass labels as groupby, or to neutralize as industry."
             ) from None
+        if dates is not None:
+            self._refuse_if_stopped(dates, ~np.isnan(numbers), what)
         known = self._known_at_cutoff(dates, numbers, what)
         return np.broadcast_to(known, (len(self.days), len(self.assets)))
+
+    def _refuse_if_stopped(self, dates: pd.Index, known: np.ndarray, what: str) -> None:
+        """Each figure holds until the asset's next, so a table's last would hold for ever."""
+        counts = known.sum(axis=1)
+        whole = dates[(counts > 0) & ~partial_dates(counts)]
+        if len(whole) < _LEAST_DATES or not has_stopped(late := (self.days > whole[-1]).sum()):
+            return
+        assets, rows = np.nonzero(known.T)
+        gaps = np.diff(dates.to_numpy()[rows])[np.diff(assets) == 0] / np.timedelta64(1, "D")
+        if gaps.any() and has_stopped(late, np.median(gaps[gaps > 0]) * _TRADING_SHARE):
+            raise InputError(
+                f"{what} stops on {whole[-1]:%Y-%m-%d}, for all or many of its assets, and the "
+                f"factor runs to {self.days[-1]:%Y-%m-%d}. Bring it up to date, or end the factor "
+                "there with between(end=) (--end)."
+            )
 
     def _by_asset(self, given: Any, what: str) -> tuple[pd.Index | None, np.ndarray]:
         """The dates, and dates x assets with NaN for blanks. Undated facts make a single row."""
@@ -126,6 +155,9 @@ class AttributeGrid:
         else:
             dates, codes = None, facts.index
         column_of = {normalize_code(code): column for column, code in enumerate(codes.tolist())}
+        if len(column_of) < len(codes):
+            twice = next(c for at, c in enumerate(codes) if column_of[normalize_code(c)] != at)
+            raise InputError(f"{what} has {normalize_code(twice)} twice. Keep one.")
         columns = np.array([column_of.get(asset, -1) for asset in self.assets.tolist()])
         absent = columns < 0
         if absent.all():
@@ -150,10 +182,10 @@ class AttributeGrid:
         return take_rows(forward_fill(cells), rows_known - 1)
 
 
-def wide_table(given: Any, what: str) -> pd.DataFrame | pd.Series:
+def wide_table(given: Any, what: str, dayfirst: bool | None = None) -> pd.DataFrame | pd.Series:
     """Any shape of facts as a table of dates x assets or, if undated, a Series by asset."""
     if isinstance(given, str | os.PathLike):
-        given = read_table(given).to_pandas()
+        return _with_numbers(wide_table(read_table(given).to_pandas(), what, dayfirst))
     if isinstance(given, Mapping):
         given = pd.Series(given)
     if isinstance(given, pd.DataFrame):
@@ -172,7 +204,26 @@ def wide_table(given: Any, what: str) -> pd.DataFrame | pd.Series:
         )
     if given.index.hasnans:  # An empty row has no date, and needs none.
         given = given[given.index.notna() | given.notna().any(axis=1)]
-    return by_date(given, what, drop_times=True, allow_repeats=True)
+    return by_date(given, what, drop_times=True, allow_repeats=True, dayfirst=dayfirst)
+
+
+def _with_numbers(table: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+    """A file's cells as numbers, in any spelling, if all are. Labels stay as they are."""
+    cells = to_polars(pd.Series(table.to_numpy().ravel()))
+    if (
+        cells.dtype != pl.String
+        or cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
+    ):
+        return table
+    try:
+        numbers = parse_numbers({"": Column(cells, "", pl.int_range(len(cells), eager=True), "")})[
+            ""
+        ]
+    except InputError:
+        return table
+    table = table.astype(object)
+    table.iloc[:] = numbers.to_numpy().reshape(table.shape)
+    return table.astype(float)
 
 
 def _industries(stocks: StockList) -> pd.Series:
@@ -191,7 +242,7 @@ def _indexed(table: pd.DataFrame, what: str) -> pd.DataFrame | pd.Series:
     """A long table as a Series by its keys, and a wide one with its dates as the index."""
     names = [str(name) for name in table.columns]
     keys = {field: table.columns[place] for field, place in _KEYS.match(names, what).items()}
-    index_has_dates = table.index.dtype.kind == "M"
+    index_has_dates = isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex)
     if "asset" not in keys:
         if table.shape[1] == 1 and not index_has_dates:
             return table.iloc[:, 0]

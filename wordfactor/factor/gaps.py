@@ -8,6 +8,8 @@ import pandas as pd
 
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.factor import Factor
+from wordfactor.factor.panel import Panel
+from wordfactor.factor.steps.combine import Combine, partial_rows
 from wordfactor.feed import fault_days
 from wordfactor.language import N_, _, day_text, listed
 from wordfactor.market.rules import HALF_TICK, at_limit_up, price_limit
@@ -20,6 +22,8 @@ _MOST_NAMED = 3
 # Within a year, few companies change their names.
 _LONG_FOR_ONE_NAME = pd.Timedelta(days=365)
 _ST_LIMIT = 1.05
+# What a split of 3 for 2, and a reverse one of 1 for 2, do to a price, give or take a day's move.
+_SPLIT, _REVERSE_SPLIT = 0.72, 1.85
 # The year of the latest labelled texts from which the built-in tone was learnt.
 _TONE_LEARNT_UNTIL = 2022
 # By the kind in `factor.faults`: the kind of gap, and its sentence.
@@ -66,7 +70,8 @@ class Gap(NamedTuple):
 def find_gaps(alignment: Alignment) -> list[Gap]:
     """All that matters of what a factor's news, prices and stock list lacked."""
     subjects = (
-        _missing_days, _rare_prices, _unpriced, _moves, _st_days, _undated_names, _later_tone
+        _missing_days, _rare_prices, _unpriced, _moves, _splits, _st_days, _undated_names,
+        _later_tone,
     )  # fmt: skip
     others = [gap for subject in subjects for gap in subject(alignment)]
     return [*news_gaps(alignment.factor, alignment.days), *others]
@@ -75,7 +80,8 @@ def find_gaps(alignment: Alignment) -> list[Gap]:
 def news_gaps(factor: Factor, days: pd.DatetimeIndex) -> list[Gap]:
     """What the news lacked on some of a factor's `days`, such as the day of one signal."""
     subjects = (_outages, _source_faults, _uncovered, _strays)
-    return [gap for subject in subjects for gap in subject(factor, days)]
+    found = [gap for subject in subjects for gap in subject(factor, days)]
+    return [*found, *_partial_rows(factor.panel, days)]
 
 
 def gap_table(gaps: Iterable[Gap]) -> pd.DataFrame:
@@ -147,11 +153,38 @@ def _strays(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
         yield Gap("stray articles", factor.strays, days[0], days[-1], sentence)
 
 
+def _partial_rows(panel: Panel, days: pd.DatetimeIndex) -> Iterator[Gap]:
+    """The rows that `combine` passed over, however many steps ago."""
+    for at, given in enumerate(panel.inputs):
+        yield from _partial_rows(given.panel, days)
+        if isinstance(panel.step, Combine):
+            dates = given.panel.days[partial_rows(given.panel)]
+            if (marked := days.isin(panel.days[given.dates.isin(dates)])).any():
+                sentence = _(
+                    "{name} has far fewer assets than usual on {count:,} dates, which were passed "
+                    "over ({runs})."
+                ).format(
+                    name=list(panel.step.weights)[at], count=marked.sum(), runs=_runs(days, marked)
+                )
+                yield _on_days("partial rows", days[marked], sentence)
+
+
 def _missing_days(alignment: Alignment) -> Iterator[Gap]:
     bars, valued = alignment.bars, alignment.days[alignment.valued]
     # Holdings outlast the last value, so later days matter too.
     days = bars.days[bars.days >= valued[0]]
-    missing = days.isin(bars.days[bars.missing])
+    partial = days.isin(bars.days[bars.partial])
+    if partial.any():
+        yield _on_days(
+            "days with partial prices",
+            days[partial],
+            _(
+                "The prices lack much of the market on {count:,} of {total:,} trading days "
+                "({runs}). Those days are no suspension: nothing is traded on them, and no period "
+                "starts or ends on one."
+            ).format(count=partial.sum(), total=len(days), runs=_runs(days, partial)),
+        )
+    missing = days.isin(bars.days[bars.missing]) & ~partial
     if missing.any():
         yield _on_days(
             "days without prices",
@@ -236,6 +269,30 @@ def _moves(alignment: Alignment) -> Iterator[Gap]:
                 "are too small to pass a limit still count as losses."
             ),
         )
+
+
+def _splits(alignment: Alignment) -> Iterator[Gap]:
+    """Moves like those of a split, where no price limit shows one and no factor tells."""
+    bars = alignment.bars
+    if not bars.is_unadjusted:
+        return
+    growth = np.where(bars.has_entry & np.isnan(bars.up_limit), bars.entry / bars.pre_close, 1)
+    growth[bars.days < alignment.days[alignment.valued][0]] = 1
+    rows, columns = np.nonzero((growth < _SPLIT) | (growth > _REVERSE_SPLIT))
+    if len(rows):
+        worst = np.abs(np.log(growth[rows, columns])).argmax()
+        row, column = rows[worst], columns[worst]
+        sentence = _(
+            "The prices have no adjustment factors, and some moves look like splits, which would "
+            "count as returns: {count:,} in all, the largest {size:+.1%} in {asset} on {day}. Add "
+            "adj_close, or pass adjusted=True if the prices are adjusted."
+        ).format(
+            count=len(rows),
+            size=growth[row, column] - 1,
+            asset=bars.assets[column],
+            day=day_text(bars.days[row]),
+        )
+        yield _on_days("possible splits", bars.days[rows], sentence)
 
 
 def _st_days(alignment: Alignment) -> Iterator[Gap]:

@@ -140,15 +140,13 @@ def _plain_values(table: Any) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame) and table.index.nlevels == 2 and table.shape[1] == 1:
         table = table.iloc[:, 0]
     if isinstance(table, pd.Series) and table.index.nlevels == 2 and table.index.is_unique:
-        if table.index.levels[1].dtype.kind == "M":
+        if isinstance(table.index.levels[1], pd.DatetimeIndex | pd.PeriodIndex):
             table = table.swaplevel()
         table = table.unstack()
     expected = "A factor is the result of news_factor, or a DataFrame of trading days x assets"
     if not isinstance(table, pd.DataFrame) or table.empty:
         got = "an empty one" if isinstance(table, pd.DataFrame) else type(table).__name__
         raise InputError(f"{expected}; got {got}.")
-    if isinstance(table.index, pd.PeriodIndex):
-        table = table.set_axis(table.index.end_time.normalize())
     table = by_date(table, "The factor")
     try:
         array = table.to_numpy(float, copy=True, na_value=np.nan)

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.io.news_headers import OWN_FIELDS
+from wordfactor.data.io.headers import OWN_FIELDS
 from wordfactor.engine.days import NewsDays
 from wordfactor.engine.duplicates import STORY_LIFE, find_reprints, headline_keys, stable_hash
 from wordfactor.errors import InputError

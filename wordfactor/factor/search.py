@@ -15,7 +15,7 @@ import polars as pl
 from tqdm import tqdm
 
 from wordfactor.data import NewsPart, Table, news_parts, read_stocks
-from wordfactor.data.io.news_headers import OWN_FIELDS
+from wordfactor.data.io.headers import OWN_FIELDS
 from wordfactor.engine.duplicates import article_keys, lead_fingerprints
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.text import headlines

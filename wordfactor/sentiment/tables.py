@@ -7,8 +7,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table, read_table
-from wordfactor.data.io.headers import Columns, Fields, missing
-from wordfactor.data.io.news_headers import NEWS
+from wordfactor.data.io.headers import NEWS, Columns, Fields, missing
 from wordfactor.data.io.parse_values import as_text
 from wordfactor.data.io.sheets import Column
 from wordfactor.data.io.sources import describe

@@ -9,8 +9,8 @@ import polars as pl
 
 from wordfactor.data.fetch.tushare_connection import Connection, NoAccess, QuotaSpent, Rationed
 from wordfactor.data.fetch.waiting import FetchError, PassingFault, log, retry
-from wordfactor.data.io.frames import to_polars
 from wordfactor.data.io.parse_values import as_text
+from wordfactor.data.io.sheets import to_polars
 
 # Gives every code that a table should hold. It is called only if paging proves unsound.
 Codes = Callable[[], Sequence[str]]

@@ -1,4 +1,8 @@
-"""CSV and its relatives: where the header is, what separates the cells, and the cells as text."""
+"""CSV and its relatives: where the header is, what separates the cells, and the cells as text.
+
+The CSV libraries can stream a file, but cannot say where its rows begin. So it is cut here into
+blocks of whole rows, which lets every worker read and search its own part of one large file.
+"""
 
 import csv
 import io
@@ -10,18 +14,19 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.data.io import limits
-from wordfactor.data.io.blocks import count, read_blocks
+from wordfactor.data.io import sheets, sources
 from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, find_header
 from wordfactor.data.io.sheets import Sheet, Wanted, numbered
 from wordfactor.data.io.text import UTF_8, Sample, open_text
 from wordfactor.errors import InputError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_ROW_NUMBER = re.compile(r"0|[1-9]\d{0,4}")
 _SEPARATORS = ",\t;|"
 # Stands in for the separator of a table with one column.
 _NO_SEPARATOR = "\x1f"
@@ -29,6 +34,11 @@ _NO_SEPARATOR = "\x1f"
 _SPARE_COLUMNS = 16
 # Read as a row of its own after sound rows. After a quote that is still open, it closes that.
 _LAST_LINE = 'end"'
+
+# No article is this long, so a quote that stays open for longer is a stray one.
+_MAX_QUOTED_BYTES = 1 << 20
+# Pieces of this size stay in the processor's cache.
+_PIECE_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -113,7 +123,11 @@ def _try_separator(separator: str, lines: list[str], wanted: Wanted) -> _Trial:
     share = widths[width] / max(widths.total(), 1)
     makes_a_table = width > 1 and (known_names > 0 or share > 0.5)
     fit = _Fit(known_names, makes_a_table, share, width)
-    return _Trial(fit, separator, rows[at], list(rows[:at]), last_lines[at])
+    # R, and pandas with index_label=False, give the column of row numbers no header.
+    below = [row for row in rows[at + 1 : at + 4] if row]
+    is_numbered = all(len(row) == width + 1 and _ROW_NUMBER.fullmatch(row[0]) for row in below)
+    has_index = is_numbered and width > 1 and any(row[-1].strip() for row in below)
+    return _Trial(fit, separator, [""] * has_index + rows[at], list(rows[:at]), last_lines[at])
 
 
 def read(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Sheet]:
@@ -144,7 +158,7 @@ def _open_rows(path: Path, layout: Layout) -> IO[bytes]:
 def parse(body: bytes, layout: Layout, origin: str, first_row: int) -> Sheet:
     """Every row of `body` as text, blank ones too. The first is numbered `first_row`."""
     lines = count(body, "\n") + (not body.endswith(b"\n"))
-    limits.check_cells(origin, lines, len(layout.names), len(body))
+    sources.check_cells(origin, lines, len(layout.names), len(body))
     if layout.is_padded:
         cells = _parse_untidy(body, layout, origin, first_row)
     else:
@@ -245,3 +259,47 @@ def _parse_untidy(body: bytes, layout: Layout, origin: str, first_row: int) -> p
             "contains the separator."
         )
     return cells[:-1, :width]
+
+
+def read_blocks(stream: IO[bytes], origin: str, *, quoted: bool) -> Iterator[bytes]:
+    """The rest of `stream` in blocks. If `quoted`, a line break within quotes ends no row."""
+    while block := stream.read(sheets.BATCH_BYTES):
+        in_quotes = count(block, '"') % 2 == 1 if quoted else None
+        yield block + _rest_of_row(stream, origin, _last_line_size(block), in_quotes)
+
+
+def block_sizes(stream: IO[bytes], origin: str) -> Iterator[int]:
+    """The lengths of the quoted blocks that `read_blocks` would give, without holding them."""
+    size = quotes = begun = 0
+    while piece := stream.read(min(_PIECE_BYTES, sheets.BATCH_BYTES - size)):
+        size, quotes = size + len(piece), quotes + count(piece, '"')
+        begun = _last_line_size(piece) + (0 if b"\n" in piece else begun)
+        if size == sheets.BATCH_BYTES:
+            yield size + len(_rest_of_row(stream, origin, begun, quotes % 2 == 1))
+            size = quotes = begun = 0
+    if size:
+        yield size
+
+
+def count(data: bytes, mark: str) -> int:
+    """How often an ASCII mark occurs. On a block, numpy is several times as fast as bytes.count."""
+    values = np.frombuffer(data, np.uint8)
+    pieces = (values[at : at + _PIECE_BYTES] for at in range(0, len(values), _PIECE_BYTES))
+    return sum(int(np.count_nonzero(piece == ord(mark))) for piece in pieces)
+
+
+def _last_line_size(data: bytes) -> int:
+    return len(data) - data.rfind(b"\n") - 1
+
+
+def _rest_of_row(stream: IO[bytes], origin: str, begun: int, in_quotes: bool | None) -> bytes:
+    """Read to the end of a row, `begun` bytes into its line. With None, quotes mean nothing."""
+    rest = bytearray()
+    while line := stream.readline(sources.MAX_ROW_BYTES + 1):
+        rest += line
+        sources.check_row(origin, begun + len(rest))
+        if in_quotes is not None and line.count(b'"') % 2:
+            in_quotes = not in_quotes
+        if not in_quotes or len(rest) > _MAX_QUOTED_BYTES:
+            break
+    return bytes(rest)

@@ -7,16 +7,16 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.data.io import delimited, json_tables, limits, sheets
-from wordfactor.data.io.excel import read_excel
-from wordfactor.data.io.frames import flat_sheet, read_frame
-from wordfactor.data.io.sheets import Sheet, Wanted, numbered
+from wordfactor.data.account import log
+from wordfactor.data.io import delimited, json_tables, sheets, sources
+from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, find_header
+from wordfactor.data.io.sheets import Sheet, Wanted, flat_sheet, numbered, read_frame
 from wordfactor.data.io.sources import TABLE_NAME
 from wordfactor.data.io.text import SAMPLE_BYTES, open_text, read_sample, undecodable
 from wordfactor.errors import InputError
@@ -29,6 +29,9 @@ _LZ4_AND_ZSTD_MARKS = [0x184D2204, 0xFD2FB528]
 _MAX_BATCH_ROWS = 1 << 16
 # Text that takes less room than this a row is short, or is kept once for many rows.
 _FEW_BYTES = 32
+
+_STATED_CORNER = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'[<:]c [^<>]*?\br="([A-Z]+)(\d+)"[^<>/]*>\s*<[^/]')
 
 
 def format_of(path: Path) -> str:
@@ -105,7 +108,7 @@ def read_parquet(
         groups = groups or range(metadata.num_row_groups)
         row = 1 + sum(metadata.row_group(group).num_rows for group in range(groups[0]))
         text_bytes = _unpacked_size(path, metadata, groups, loaded, row - 1)
-        limits.check_unpacked(path, text_bytes)
+        sources.check_unpacked(path, text_bytes)
         if wanted.lean:
             rows = sum(metadata.row_group(group).num_rows for group in groups)
             size = min(sheets.BATCH_BYTES * rows // max(text_bytes, 1) + 1, _MAX_BATCH_ROWS)
@@ -129,7 +132,7 @@ def _unpacked_size(
     """The bytes in some row groups. Parquet counts a repeated text once, so that is measured."""
     found = [metadata.row_group(group) for group in groups]
     size: int = sum(group.total_byte_size for group in found)
-    limits.check_unpacked(path, size)
+    sources.check_unpacked(path, size)
     chunks = (group.column(at) for group in found for at in range(group.num_columns))
     repeating = {chunk.path_in_schema for chunk in chunks if _may_repeat_long_text(chunk)}
     if names := repeating.intersection(loaded):
@@ -160,10 +163,10 @@ def _may_repeat_long_text(chunk: "ColumnChunkMetaData") -> bool:
 
 
 def _read_arrow(path: Path, wanted: Wanted) -> Iterator[Sheet]:
-    limits.check_whole(path, path.stat().st_size)
-    limits.check_unpacked(path, _compressed_buffer_bytes(path))
+    sources.check_whole(path, path.stat().st_size)
+    sources.check_unpacked(path, _compressed_buffer_bytes(path))
     cells = pl.read_ipc(path)
-    limits.check_unpacked(path, _text_bytes(cells.lazy()))
+    sources.check_unpacked(path, _text_bytes(cells.lazy()))
     yield flat_sheet(cells, str(path), 1)
 
 
@@ -187,8 +190,8 @@ def _read_text(path: Path, wanted: Wanted) -> Iterator[Sheet]:
         yield from json_tables.read_json_lines(path, sample.encoding, wanted)
     else:
         with open_text(path, sample.encoding) as stream:
-            data = stream.read(limits.MAX_WHOLE_BYTES + 1)
-        limits.check_whole(path, len(data))
+            data = stream.read(sources.MAX_WHOLE_BYTES + 1)
+        sources.check_whole(path, len(data))
         frame = json_tables.find_table(json.loads(data), str(path))
         if len(frame.columns):
             yield read_frame(frame, wanted, str(path), 1)
@@ -197,6 +200,94 @@ def _read_text(path: Path, wanted: Wanted) -> Iterator[Sheet]:
 def _is_blank(text: str) -> bool:
     # pandas saves a DataFrame without columns as "".
     return len(text) < SAMPLE_BYTES // 4 and not text.strip('\ufeff"\r\n\t ')
+
+
+class _Worksheet(NamedTuple):
+    name: str
+    known_names: int
+    sheet: Sheet
+
+
+def read_excel(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+    """The worksheet with the best header, and any others that have the same."""
+    import fastexcel
+
+    sources.check_whole(path, path.stat().st_size)
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            sources.check_unpacked(path, sum(part.file_size for part in archive.infolist()))
+            for part in archive.infolist():
+                if "worksheets/" in part.filename:
+                    _check_extent(path, archive, part)
+    try:
+        book = fastexcel.read_excel(path)
+        grids = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError as error:
+        raise ValueError(str(error)) from error
+    found = [
+        _worksheet(name, grid, f"{path} ({name})" if len(grids) > 1 else str(path), wanted)
+        for name, grid in grids.items()
+        if not grid.is_empty()
+    ]
+    if not found:
+        return
+    best = max(found, key=lambda each: (each.known_names, len(each.sheet)))
+    alike = [each for each in found if _is_same_table(each, best)]
+    for each in (each for each in found if not _is_same_table(each, best)):
+        is_as_wide = len(each.sheet.names) == len(best.sheet.names)
+        has_data_on_top = any(
+            re.search(r"\d{4}", name) or name.isupper() for name in each.sheet.names
+        )
+        if is_as_wide and has_data_on_top and best.known_names > each.known_names == 0:
+            raise InputError(
+                f"{each.sheet.origin} has the columns of the worksheet {best.name!r}, but not its "
+                "header. Copy the header there, or delete that worksheet."
+            )
+        log.warning("%s was left out: its header is not that of %r.", each.sheet.origin, best.name)
+        best.sheet.notes.left_out[f"on the worksheet {each.name}"] += len(each.sheet)
+    for each in alike:
+        yield each.sheet.labelled(each.name) if len(alike) > 1 else each.sheet
+
+
+def _check_extent(path: Path, archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> None:
+    """Refuse a worksheet that a far-off cell makes too large to load."""
+    most = sources.MAX_EMPTY_CELLS + part.file_size // len("<c><v></v></c>")
+    with archive.open(part) as xml:
+        stated = _STATED_CORNER.search(xml.read(4096))
+    if stated and _column_number(stated[1]) * int(stated[2]) <= most:
+        return
+    # The stated size also covers cells that are only formatted, and those take no memory.
+    column, row = b"", 0
+    for cell in _FILLED_CELL.finditer(archive.read(part)):
+        if (len(cell[1]), cell[1]) > (len(column), column):
+            column = cell[1]
+        row = max(row, int(cell[2]))
+    if _column_number(column) * row > most:
+        raise InputError(
+            f"{path} has a worksheet that is nearly empty, yet reaches column {column.decode()} "
+            f"and row {row:,}. Delete the stray cells far from the table, or save it as CSV."
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
+
+
+def _worksheet(name: str, grid: pl.DataFrame, origin: str, wanted: Wanted) -> _Worksheet:
+    rows = [list(row) for row in grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()]
+    at, known_names = find_header(rows, wanted.known)
+    cells = numbered(grid[at + 1 :], range(grid.width), at + 2)
+    sheet = Sheet([cell.strip() for cell in rows[at]], cells, origin, rows[:at])
+    return _Worksheet(name, known_names, sheet.tidied(wanted))
+
+
+def _is_same_table(one: _Worksheet, best: _Worksheet) -> bool:
+    """Whether a worksheet has the best one's header, or as many known names if that is several."""
+    is_as_good = best.known_names > 1 and one.known_names == best.known_names
+    return is_as_good or one.sheet.names == best.sheet.names
 
 
 _READERS = {"parquet": read_parquet, "arrow": _read_arrow, "excel": read_excel, "text": _read_text}

@@ -17,12 +17,38 @@ _ASSET = (
 _START = "start startdate from validfrom 开始日期 起始日期 开始时间"
 _END = "end enddate to thru validto 结束日期 截止日期 结束时间"
 
+# A time or a date may also name its zone, as in time_utc.
+NEWS = {
+    "time": "datetime pubtime publishtime publishedat published publishedutc timepublished "
+    "createdat createtime providerpublishtime contentpubdate createdutc timestamp 发布时间 "
+    "新闻时间 公告时间 日期时间 time 时间 ctime created postedat showtime displaytime ts "
+    "publishedtime publishedon publicationtime publishtimestamp postpublishtime posttime newstime "
+    "artshowtime newspublishtime announcementtime versioncreated releasetime createdtime "
+    "发帖时间 发表时间 fulldeclaredate "
+    "发布时间戳 时间戳 unixtime unixtimestamp unix epoch",
+    "date": "pubdate publishdate publisheddate publicationdate datepublished 发布日期 date 日期 "
+    "day anndate 公告日期 tradedate seendate newsdate postdate articledate releasedate noticedate "
+    "declaredate",
+    "title": "title headline contenttitle 标题 新闻标题 公告标题 articletitle headlines newstitle "
+    "posttitle arttitle announcementtitle newsheadline headlinemain 帖子标题 文章标题",
+    "text": "text content body fulltext 正文 内容 新闻内容 新闻正文 message tweet richtext article "
+    "selftext contenttext articletext articlebody articlecontent bodytext maintext newstext "
+    "messagebody messagetext postbody posttext storytext "
+    "newsbody newscontent postcontent rawcontent tweettext 帖子内容 文章内容 微博正文 "
+    "contentsummary summary description 摘要 news teaser abstract snippet digest brief newssummary",
+    "source": "source src publisher contentproviderdisplayname sourcename provider 来源 "
+    "文章来源 新闻来源 媒体 publishername medianame newssource site",
+    "zone": "timezone tz 时区 tzname timezonename utcoffset gmtoffset pubdatetz",
+}
+# A user's own values for each row. No header is taken to mean one of them unless the user says so.
+OWN_FIELDS = ("tone", "event", "weight", "id")
+
 STOCKS = {
     "asset": _ASSET,
     "name": "displayname name 股票名称 股票简称 证券简称 a股简称 证券名称 名称 简称 公司简称 "
     "codename stockname secname shortname security securityname company companyname 公司名称 "
     "公司 longname title 成分券名称 成份券名称 品种名称 样本简称 secshortname secuabbr "
-    "最新股票名称",
+    "最新股票名称 nameofsecurities",
     "start": _START,
     "end": _END,
     "listed": "listdate listingdate ipodate listeddate 上市日期 a股上市日期 上市时间 "
@@ -79,7 +105,7 @@ HEADER_WITHIN_ROWS = 30
 _MAX_HEADER_LENGTH = 60
 # Chinese, then English. A shorter tail, as in 内容ID, is part of the header.
 _TRANSLATED = re.compile(r"^(\w?[一-鿿]+\s?(?:\([^()]*\))?)[\s_]*[a-z]{4}[a-z\s()]*$")
-_ADJUSTED = re.compile(r"[(（].*([前后]复权|[qh]fq|\badj)", re.IGNORECASE)
+ADJUSTED = re.compile(r"[(（].*([前后]复权|[qh]fq|\badj)", re.IGNORECASE)
 
 Columns = Mapping[str, str] | None
 
@@ -154,7 +180,7 @@ class Fields:
             found[field] = names.index(header) if header in names else keys.index(key(header))
         free: dict[str, int] = {}
         # Of two like headers the first counts, unless it is marked as adjusted.
-        for at in sorted(range(len(keys)), key=lambda at: bool(_ADJUSTED.search(names[at]))):
+        for at in sorted(range(len(keys)), key=lambda at: bool(ADJUSTED.search(names[at]))):
             if at not in found.values() and keys[at] not in self.unused:
                 free.setdefault(keys[at], at)
         of_vendor = [(field, each.split()) for field, each in self.vendor(names).columns.items()]

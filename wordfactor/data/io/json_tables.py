@@ -13,13 +13,11 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.io import limits
-from wordfactor.data.io.blocks import count, read_blocks
-from wordfactor.data.io.frames import flat_sheet, read_frame
-from wordfactor.data.io.headers import key
-from wordfactor.data.io.news_headers import NEWS
+from wordfactor.data.io import sources
+from wordfactor.data.io.delimited import count, read_blocks
+from wordfactor.data.io.headers import NEWS, key
 from wordfactor.data.io.parse_values import is_code
-from wordfactor.data.io.sheets import Sheet, Wanted
+from wordfactor.data.io.sheets import Sheet, Wanted, flat_sheet, read_frame
 from wordfactor.data.io.text import open_text
 from wordfactor.errors import InputError
 
@@ -65,14 +63,14 @@ def _block_as_sheet(block: bytes, path: Path, row: int, wanted: Wanted) -> Sheet
         with suppress(pl.exceptions.PolarsError):  # a bad line, or a field whose type varies
             schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
             width = _width(pl.Struct(schema))
-            limits.check_cells(str(path), count(block, "\n"), width, len(block))
+            sources.check_cells(str(path), count(block, "\n"), width, len(block))
             return flat_sheet(pl.read_ndjson(block, schema=schema), str(path), row)
     return read_frame(find_table([*first, *records], str(path)), wanted, str(path), row)
 
 
 def _width(dtype: Any, depth: int = 0) -> int:
     """The number of plain fields within a type."""
-    if depth > limits.MAX_NESTING:
+    if depth > sources.MAX_NESTING:
         raise RecursionError
     if isinstance(dtype, pl.Struct):
         return sum(_width(field.dtype, depth + 1) for field in dtype.fields)
@@ -103,7 +101,7 @@ def find_table(document: Any, origin: str) -> pd.DataFrame:
         fields = Counter(
             name for each in document if isinstance(each, dict) for name in _fields(each)
         )
-        limits.check_cells(origin, len(document), len(fields), _FIELD_BYTES * fields.total())
+        sources.check_cells(origin, len(document), len(fields), _FIELD_BYTES * fields.total())
     return _from_list(document) if isinstance(document, list) else _from_mapping(document)
 
 

@@ -1,5 +1,6 @@
-"""Columns as text, numbers and asset codes."""
+"""Columns as text, numbers and asset codes, and HTML as the text that a reader would see."""
 
+import html
 import re
 from collections.abc import Mapping
 
@@ -13,9 +14,28 @@ _MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "万": 1e4, "亿": 1e8}
 # Spellings that show which mark is the decimal one. 1,234 and 1.234 show nothing.
 _DECIMAL_COMMA = r",(\d{1,2}|\d{4,})$|\.\d{3}[.,]\d|^-?(0|\d{4,}),\d"
 _DECIMAL_POINT = r"\.(\d{1,2}|\d{4,})$|,\d{3}[.,]\d|^-?(0|\d{4,})\.\d"
+# A Chinese name, or several words.
+PROSE = r"[一-鿿]|[a-z]{2}\S* +\S{2}"
 _CODE = re.compile(
     r"\d{6}\.(SH|SZ|BJ)|\d{4,5}\.HK|[A-Z]{1,5}(-[A-Z]{1,2})?|[A-Z\d-]{1,10}\.[A-Z]{1,2}"
 )
+
+# Only real tags count: Reuters writes codes as <XOM.N>, and traders write "a<b and c>d".
+_INLINE = "a|b|big|cite|code|em|font|i|mark|o:p|s|small|span|strike|strong|sub|sup|u|wbr"
+_BLOCK = (
+    "article|aside|audio|blockquote|body|br|button|caption|center|col|colgroup|dd|div|dl|dt|embed|"
+    "figcaption|figure|footer|form|h[1-6]|head|header|hr|html|iframe|img|input|li|link|main|meta|"
+    "nav|ol|p|picture|pre|section|source|svg|table|tbody|td|tfoot|th|thead|title|tr|ul|video"
+)
+_ATTRIBUTES = r"(?:\s[^<>]*=[^<>]*|\s*/?)>"
+_INLINE_TAG = rf"(?i)</?(?:{_INLINE}){_ATTRIBUTES}"
+_BLOCK_TAGS = rf"(?i)(?:</?(?:{_BLOCK}){_ATTRIBUTES}\s*)+"
+# What follows the "<" of markup that hides text.
+_HIDING = r"(?i:/?(?:script|style)[\s>]|!--|!doctype)"
+_ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});"
+_MAY_BE_HTML = rf"<[a-zA-Z!/]|{_ENTITY}"
+# Feeds often escape their HTML, and some do so twice.
+_MAX_PASSES = 4
 
 
 def as_text(values: pl.Series) -> pl.Series:
@@ -104,3 +124,54 @@ def is_code(text: str) -> bool:
     """Whether text could be nothing but a code: `600519`, `sh.600519` or `AAPL`, and not `name`."""
     distinct = text.isupper() or re.search(r"\d{4}", text) is not None
     return distinct and _CODE.fullmatch(normalize_code(text)) is not None
+
+
+def is_prose(text: str) -> bool:
+    """Whether text is a Chinese name or several words, and so cannot be a code."""
+    return re.search(PROSE, text) is not None
+
+
+def strip_html(texts: pl.Series) -> pl.Series:
+    """`texts` without tags and entities. It is the same object if there were none."""
+    rows = texts.str.contains(_MAY_BE_HTML).arg_true()
+    for _ in range(_MAX_PASSES):
+        if rows.is_empty():
+            break
+        before = texts.gather(rows)
+        after = _without_entities(_without_tags(before))
+        changed = after != before
+        if not changed.any():
+            break
+        rows, after = rows.filter(changed), after.filter(changed).str.strip_chars()
+        texts = texts.clone().scatter(rows, after)
+        rows = rows.filter(after.str.contains(_MAY_BE_HTML))
+    return texts
+
+
+def _without_tags(texts: pl.Series) -> pl.Series:
+    # Plain tags need no parser, and lxml makes news that is full of them six times slower to read.
+    texts = texts.str.replace_all(_INLINE_TAG, "")
+    rows = texts.str.contains(f"<{_HIDING}").arg_true()
+    if len(rows):
+        texts = texts.scatter(rows, _without_hidden_text(texts.gather(rows)))
+    return texts.str.replace_all(_BLOCK_TAGS, "\n")
+
+
+def _without_hidden_text(texts: pl.Series) -> pl.Series:
+    """Drop scripts, styles and comments, and leave all else as it is written."""
+    from lxml import etree
+
+    # The parser would take any "<" for a tag, and the "&copy" of a link for an entity.
+    escaped = texts.str.replace_many({"&": "&amp;", "<": "&lt;", "\r": "&#13;"})
+    escaped = escaped.str.replace_all(f"&lt;({_HIDING})", "<$1")
+    parser = etree.HTMLParser(huge_tree=True)
+    visible = etree.XPath("//p/text()", smart_strings=False)
+    pages = (etree.fromstring(f"<p>{text}", parser) for text in escaped)
+    return pl.Series(["".join(visible(page)) for page in pages], dtype=pl.String)
+
+
+def _without_entities(texts: pl.Series) -> pl.Series:
+    texts = texts.str.replace_all(r"&(?:amp;)+", "&")
+    entities = texts.str.extract_all(_ENTITY).explode().drop_nulls().unique().to_list()
+    meanings = {entity: html.unescape(entity).replace("\xa0", " ") for entity in entities}
+    return texts.str.replace_many(meanings) if meanings else texts

@@ -14,8 +14,8 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.account import Ledger, ledger
-from wordfactor.data.io import delimited, formats, frames, sheets
-from wordfactor.data.io.blocks import block_sizes
+from wordfactor.data.io import delimited, formats, sheets
+from wordfactor.data.io.delimited import block_sizes
 from wordfactor.data.io.sheets import Sheet, Wanted
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.text import UTF_8, encoding_of
@@ -44,7 +44,7 @@ class _Rows(Partition):
     first_row: int
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
-        yield convert(frames.read_frame(self.frame, self.wanted, first_row=self.first_row))
+        yield convert(sheets.read_frame(self.frame, self.wanted, first_row=self.first_row))
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ def _cut_frame(frame: pd.DataFrame, wanted: Wanted) -> Iterator[Partition]:
     # The size of a row is judged from a few runs of rows. Picking single ones would make Arrow
     # copy the whole column.
     starts = range(0, len(frame), len(frame) // 8 + 1)
-    sample = frames.read_frame(pd.concat([frame.iloc[at : at + 50] for at in starts]), wanted)
+    sample = sheets.read_frame(pd.concat([frame.iloc[at : at + 50] for at in starts]), wanted)
     batches = sample.cells.estimated_size() / len(sample) * len(frame) / sheets.BATCH_BYTES
     # Each part has a fixed cost, so those of a frame, which is in memory anyway, hold up to two
     # batches. Every thread gets as many, unless they would be under an eighth of a batch.

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 
-from wordfactor.data.io.limits import check_unpacked
+from wordfactor.data.io.sources import check_unpacked
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
 

@@ -15,7 +15,6 @@ import polars as pl
 
 from wordfactor.data.account import keeping, ledger
 from wordfactor.data.io import delimited, headers
-from wordfactor.data.io.date_tests import is_date
 from wordfactor.data.io.formats import format_of
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, is_code, parse_codes, parse_numbers, stripped
@@ -23,7 +22,7 @@ from wordfactor.data.io.partitions import read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted, numbered
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.text import UTF_8, Sample, read_lines
-from wordfactor.data.io.times import check_dayfirst
+from wordfactor.data.io.times import check_dayfirst, is_date
 from wordfactor.data.lists.rows import parse_days
 from wordfactor.errors import ColumnError, InputError
 from wordfactor.market.codes import A_SHARE_SUFFIXES
@@ -32,7 +31,8 @@ from wordfactor.threads import refuse_fork
 Holdings: TypeAlias = Table | Mapping[Any, float] | pd.Series | Sequence[Mapping[str, Any]]
 
 _FIELDS = {
-    "asset": headers.STOCKS["asset"] + " mstrinstrumentid sid financialinstrument security",
+    "asset": headers.STOCKS["asset"] + " mstrinstrumentid sid financialinstrument security "
+    "资产代码",
     # Where a program gives both, 股票余额 is yesterday's and the others count today's trades.
     "shares": "shares 实际数量 当前持仓 参考持股 当前拥股 当前数量 持仓数量 证券数量 股票余额 "
     "股份余额 持股数量 持有数量 拥股数量 库存数量 证券余额 股票数量 总持仓 持仓量 持仓股数 持股数 "
@@ -41,6 +41,9 @@ _FIELDS = {
     "可用 canusevolume mncanusevolume enableamount closeableamount sellable cansellqty",
     "date": "bought datebought buydate purchasedate dateacquired acquired opendate "
     "买入日期 建仓日期 开仓日期 买入时间 建仓时间 date",
+}
+# A table of balances above the positions has these headers too, so they do not show which is which.
+_CONTEXT = {
     "as_of": "asof asofdate reportdate snapshotdate positiondate holdingdate businessdate "
     "持仓日期 数据日期 业务日期 日期 时间 交易日期 交易日 tradingday datetime timestamp time",
     "price": "lastprice last currentprice marketprice markprice closeprice 最新价 当前价 市价 现价 "
@@ -109,10 +112,11 @@ def read_holdings(
             f"{describe(source)} is several tables, and the exports of several days would be "
             "added up. Name the one file that has today's holdings."
         )
-    fields = Fields(_FIELDS, columns)
-    report = _text_as_sheet(table, fields) if isinstance(table, Path) else None
+    fields = Fields(_FIELDS | _CONTEXT, columns)
+    wanted = Wanted(fields.keys - Fields(_CONTEXT).keys)
+    report = _text_as_sheet(table, wanted) if isinstance(table, Path) else None
     with keeping():  # A sheet's notes are taken below, once it has been parsed.
-        sheets = read_all(table, Wanted(fields.keys), lambda s: s) if report is None else [report]
+        sheets = read_all(table, wanted, lambda s: s) if report is None else [report]
     kept = getattr(table, "attrs", {})
     if "cash" in kept and "date" in sheets[0].names:  # We have read it before.
         fields.add("date", "date")
@@ -265,7 +269,7 @@ def _cash_in(preamble: list[list[str]]) -> float | None:
     return parse_numbers(cells)["cash"][0]
 
 
-def _text_as_sheet(path: Path, fields: Fields) -> Sheet | None:
+def _text_as_sheet(path: Path, wanted: Wanted) -> Sheet | None:
     """The positions in a text file that is no plain table, or None for any other file."""
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is over {_MAX_BYTES >> 20} MB, so it is no list of holdings.")
@@ -280,14 +284,14 @@ def _text_as_sheet(path: Path, fields: Fields) -> Sheet | None:
         return _open_positions(lines, path)
     for at, line in enumerate(lines[: headers.HEADER_WITHIN_ROWS]):
         names = re.split(r" {2,}", line.strip())
-        if not re.search(r"[\t,;|]", line) and len(fields.keys.intersection(map(key, names))) > 1:
+        if not re.search(r"[\t,;|]", line) and sum(key(name) in wanted.known for name in names) > 1:
             rows = {n: _under(line, each) for n, each in enumerate(lines[at + 1 :], at + 2)}
             return replace(_sheet(names, rows, path), preamble=[s.split() for s in lines[:at]])
     if not is_cut:
         return None
-    layout = delimited.find_layout(Sample(text, UTF_8), Wanted(fields.keys))
+    layout = delimited.find_layout(Sample(text, UTF_8), wanted)
     sheet = delimited.parse(text.encode()[len(layout.head) :], layout, str(path), layout.first_row)
-    return sheet.tidied(Wanted(fields.keys))
+    return sheet.tidied(wanted)
 
 
 def _open_positions(lines: list[str], path: Path) -> Sheet:

@@ -1,5 +1,7 @@
 """Reading index members: which assets were in an index, and when."""
 
+import functools
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
@@ -8,19 +10,22 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
+from wordfactor.data.account import ledger
+from wordfactor.data.completeness import partial_dates
 from wordfactor.data.io import headers
 from wordfactor.data.io.asset_columns import columns_that, parse_assets
-from wordfactor.data.io.date_tests import are_dates
 from wordfactor.data.io.headers import Columns, Fields, key
-from wordfactor.data.io.parse_values import as_text
+from wordfactor.data.io.parse_values import as_text, parse_numbers
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
+from wordfactor.data.io.times import are_dates
 from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
-from wordfactor.errors import ColumnError
+from wordfactor.errors import ColumnError, Question, check_choice
 
 _OPTION = "--member-columns"
 _LISTING = Fields({n: headers.STOCKS[n] for n in ["listed", "delisted"]}, None, vendors.STOCKS)
 _DATE_ADDED = {"dateadded", "datefirstadded"}
+_AS_OF = re.compile(r"(?i)(?:\bas (?:of|at)|截至|截止日期)\W*(\d{4}[\d年月/.-]+|\w[\w ,./-]*\d\d)")
 _NEVER = datetime(9000, 1, 1)
 
 
@@ -30,6 +35,7 @@ def read_members(
     columns: Columns = None,
     dayfirst: bool | None = None,
     weights: bool = False,
+    partial: str | None = None,
 ) -> pd.DataFrame:
     """Read the members of an index.
 
@@ -41,6 +47,8 @@ def read_members(
         dayfirst: Whether 01/02/2026 is in February. Needed only if no row shows the order.
         weights: Whether to keep the table's weights, if it has any. Each snapshot then makes
             spells of its own, with a `weight` in the table's unit.
+        partial: What to do with a snapshot that has far fewer members than those before: "skip"
+            it as a cut download, or "keep" it. By default you are asked.
 
     Returns:
         A row per spell in the index: `asset`, `start` and `end`. Both days count, and NaT is
@@ -57,20 +65,25 @@ def read_members(
         0  AAPL 2024-01-31        NaT
         1   IBM 2024-01-31 2024-02-28
     """
-    rows = read_rows(source, Fields(headers.MEMBERS, columns, vendors.MEMBERS), dayfirst, _parse)
-    rows = rows.with_columns(weight=pl.col("weight") if weights else pl.lit(None, pl.Float64))
+    if partial is not None:
+        check_choice("partial", partial, ("skip", "keep"))
+    fields = Fields(headers.MEMBERS, columns, vendors.MEMBERS)
+    rows = read_rows(source, fields, dayfirst, functools.partial(_parse, weights=weights))
     columns_kept = ["asset", "start", "end", "weight"]
     given = rows.filter(pl.col("date").is_null()).select(columns_kept)
-    spells = pl.concat([given, _until_the_next(rows.drop_nulls("date")).select(columns_kept)])
+    snapshots = _whole(rows.drop_nulls("date"), partial)
+    spells = pl.concat([given, _until_the_next(snapshots).select(columns_kept)])
     if spells["weight"].is_null().all():
         return _unbroken(spells).to_pandas()
     return spells.unique().sort(columns_kept).to_pandas()
 
 
-def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
+def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -> pl.DataFrame:
     """One sheet as rows of `asset`, `index`, and either `start` and `end` or a snapshot's date."""
     sheet, found = find_columns(sheet, fields, _OPTION, ("start", "end"))
-    given = sheet.columns(found | _unheaded_dates(sheet, found))
+    if not weights:
+        found.pop("weight", None)
+    given = sheet.columns(found | _unheaded_dates(sheet, found, fields))
     if not given.keys() & {"date", "start", "end"}:
         given |= _date_in_title(sheet)
     if _has_spells(given):
@@ -91,12 +104,13 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
     return table.with_columns(parse_assets(column, fields.vendor(sheet.names))).drop("row")
 
 
-def _unheaded_dates(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:
+def _unheaded_dates(sheet: Sheet, found: dict[str, int], fields: Fields) -> dict[str, int]:
     """The date of snapshots under an unknown header. Left out, they would hold for all time."""
     if found.keys() & {"date", "end"}:
         return {}
     of_listing = _LISTING.match(sheet.names, sheet.origin)  # a stock list is a bare list of codes
     fitting = columns_that(are_dates, sheet, [*found.values(), *of_listing.values()])
+    fitting = [at for at in fitting if key(sheet.names[at]) not in fields.unused]
     if "start" in found:  # an end is blank, or far off, for those that are still in
         fitting = [at for at in fitting if sheet.column(at).values.n_unique() > 1]
     if not fitting:
@@ -109,17 +123,18 @@ def _unheaded_dates(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:
     raise ColumnError(
         f"{sheet.origin} has dates under {headers.listing([sheet.names[at] for at in fitting])}. "
         'Say what each is with columns={"my header": "start"}: "start" or "end" of a spell in '
-        'the index, or "date" of a full list of members. Delete a column that is none of these.',
+        'the index, or "date" of a full list of members. Any other column is "unused".',
         f"{_OPTION} start=HEADER,end=HEADER or date=HEADER",
+        {role: {sheet.names[fitting[0]]: role} for role in ("start", "end", "date", "unused")},
     )
 
 
 def _date_in_title(sheet: Sheet) -> dict[str, Column]:
     """The date of a snapshot that states it above the header, as funds' holdings do."""
     for at, row in enumerate(sheet.preamble):
-        if len(row) > 1 and key(row[0]).endswith("asof") and row[1]:
-            dates, rows = (pl.repeat(each, len(sheet), eager=True) for each in (row[1], at + 1))
-            return {"date": Column(dates, row[0], rows, sheet.origin)}
+        if stated := _AS_OF.search(" ".join(row)):
+            dates, rows = (pl.repeat(each, len(sheet), eager=True) for each in (stated[1], at + 1))
+            return {"date": Column(dates, "the date of the list", rows, sheet.origin)}
     return {}
 
 
@@ -139,9 +154,27 @@ def _has_spells(given: dict[str, Column]) -> bool:
 
 
 def _weights(column: Column) -> pl.Series:
-    """Null where a cell is no number, since most callers have no use for weights."""
-    text = as_text(column.values).str.strip_chars("% ").str.replace(",", ".")
-    return text.cast(pl.Float64, strict=False).fill_nan(None)
+    if column.values.dtype == pl.String:
+        column = column.holding(column.values.str.strip_chars("%％< "))
+    return parse_numbers({"weight": column})["weight"]
+
+
+def _whole(snapshots: pl.DataFrame, partial: str | None) -> pl.DataFrame:
+    """The snapshots, less those that are only partly there if the user says to skip them."""
+    sizes = snapshots.group_by("index", "date").agg(size=pl.col("asset").n_unique()).sort("date")
+    for each in [] if partial == "keep" else sizes.partition_by("index"):
+        cut = each.filter(partial_dates(each["size"]))
+        if len(cut) and partial is None:
+            raise Question(
+                f"The snapshot of {cut['date'][0]:%Y-%m-%d} has only {cut['size'][0]:,} members, "
+                'far fewer than those before. Pass partial="skip" to read_members if it is a cut '
+                'download, so that the one before holds on, or partial="keep" if the index shrank.',
+                "partial",
+                {"a cut download": "skip", "the index shrank": "keep"},
+            )
+        ledger().left_out["snapshots that are only partly there"] += int(cut["size"].sum())
+        snapshots = snapshots.join(cut, on=["index", "date"], how="anti")
+    return snapshots
 
 
 def _until_the_next(snapshots: pl.DataFrame) -> pl.DataFrame:

@@ -19,13 +19,12 @@ from wordfactor.data.io.asset_columns import (
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.io.date_tests import are_dates, is_date
 from wordfactor.data.io.headers import Fields, key
-from wordfactor.data.io.parse_values import as_text, is_code
+from wordfactor.data.io.parse_values import PROSE, as_text, is_code
 from wordfactor.data.io.partitions import read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import TABLE_NAME, Table, describe
-from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
+from wordfactor.data.io.times import TimeParser, are_dates, check_dayfirst, day_orders, is_date
 from wordfactor.errors import InputError
 from wordfactor.threads import refuse_fork
 
@@ -98,7 +97,10 @@ def find_columns(
         found["asset"] = position
     refuse_database_numbers(sheet, found["asset"])
     filled = [as_text(sheet.column(at).values).str.contains(r"\S") for at in found.values()]
-    return sheet.without(~pl.select(pl.any_horizontal(filled)).to_series(), "blank rows"), found
+    sheet = sheet.without(~pl.select(pl.any_horizontal(filled)).to_series(), "blank rows")
+    codes = as_text(sheet.column(found["asset"]).values)
+    is_remark = codes.str.contains(PROSE) & ~codes.str.contains(r"\d{6}")
+    return sheet if is_remark.all() else sheet.without(is_remark, "words in place of a code"), found
 
 
 def _with_names_set_apart(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:

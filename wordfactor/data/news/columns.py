@@ -4,17 +4,23 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import time, timedelta
+from functools import lru_cache, partial
 
 import polars as pl
 
+from wordfactor.data.account import log
 from wordfactor.data.io import headers
-from wordfactor.data.io.date_tests import SAMPLE_ROWS, first_times, looks_like_time
-from wordfactor.data.io.headers import Fields, key
-from wordfactor.data.io.news_headers import NEWS
+from wordfactor.data.io.headers import NEWS, Fields, key
 from wordfactor.data.io.parse_values import as_text, stripped
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
-from wordfactor.data.io.zones import split_header
-from wordfactor.errors import InputError
+from wordfactor.data.io.times import (
+    SAMPLE_ROWS,
+    first_times,
+    looks_like_time,
+    split_header,
+    zone_of,
+)
+from wordfactor.errors import ColumnError, InputError
 
 _TIMES, _DATES, _TITLES, _TEXTS = (NEWS[name].split() for name in ("time", "date", "title", "text"))
 # A stock list has dates and words too, but is no news.
@@ -26,6 +32,12 @@ _ABOUT_TIME = re.compile("time|date|stamp|时|日")
 _PROSE = r"\p{Han}.{4}|\pL\S*\s+\S+\s+\S*\pL"
 _OF_DATABASES = {"createdat", "createtime", "createdtime", "created", "timestamp", "ts"}
 _SOURCE_RECORD = r"""^\{.*?['"](?:name|title)['"]: ?(?:'([^']*)'|"([^"]*)").*\}$"""
+_LINKS = ("link", "url")
+_GOOGLE_ZONE = "America/Los_Angeles"
+# Services in these zones write an article that has only a date as their own midnight, in UTC.
+_ZONES_OF_SERVICES = [_GOOGLE_ZONE, "America/New_York", "Asia/Shanghai"]
+_DAYS_TO_SHOW_A_HABIT = 20
+_LONG_TEXT = 30
 _FURTHEST_ZONE = timedelta(hours=14)
 
 
@@ -36,10 +48,12 @@ class NewsWanted(Wanted):
     def positions(self, names: Sequence[str]) -> list[int]:
         """The positions of the columns to load."""
         names = _without_zones(names, self.known)
-        keys = set(map(key, names))
-        if keys.isdisjoint(_TIMES + _DATES) or keys.isdisjoint(_TITLES + _TEXTS):
+        keys = list(map(key, names))
+        if set(keys).isdisjoint(_TIMES + _DATES) or set(keys).isdisjoint(_TEXTS):
             return list(range(len(names)))
-        return super().positions(names)
+        # Google News, which only its links give away, has at most a summary.
+        links = _LINKS if set(keys).isdisjoint(_TEXTS[: _TEXTS.index("summary")]) else ()
+        return sorted({*super().positions(names), *(at for at, k in enumerate(keys) if k in links)})
 
 
 def find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
@@ -64,7 +78,7 @@ def find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
     free = [
         at
         for at, name in enumerate(sheet.names)
-        if at not in found.values() and key(name) not in _OF_STOCK_LISTS
+        if at not in found.values() and key(name) not in _OF_STOCK_LISTS | fields.unused
     ]
     if not has_time:
         index = sheet.unnamed(looks_like_time)
@@ -86,6 +100,64 @@ def _is_time_of_saving(sheet: Sheet, found: dict[str, int]) -> bool:
     return any(each and each.time() != time(0) for each in published)
 
 
+def name_unused_text(sheet: Sheet, found: dict[str, int], fields: Fields) -> None:
+    """Warn of a column of long text beside titles that have none."""
+    for at, name in enumerate(sheet.names):
+        if at not in found.values() and key(name) not in fields.unused and str(at) in sheet.cells:
+            column = sheet.column(at)
+            if column.values.dtype == pl.String and _holds_prose(column):
+                is_long = as_text(column.values.head(SAMPLE_ROWS)).str.len_chars() > _LONG_TEXT
+                if is_long.any():
+                    _warn_of_text(name)
+
+
+@lru_cache(maxsize=64)  # Once for each header, however many batches have it.
+def _warn_of_text(header: str) -> None:
+    log.warning(
+        'The news has text under %r, which is not read. Pass columns={"%s": "text"}, or "unused".',
+        header,
+        header,
+    )
+
+
+def with_bare_dates(times: pl.Series, written: Column, sheet: Sheet, fields: Fields) -> pl.Series:
+    """The times, with each that is only a service's way to write a date at the end of that day."""
+    if zone_of(times) != "UTC" or "time" in fields.mapped:
+        return times
+    links = [
+        at for at, name in enumerate(sheet.names) if key(name) in _LINKS and str(at) in sheet.cells
+    ]
+    for zone in _ZONES_OF_SERVICES:
+        local = times.dt.convert_time_zone(zone)
+        is_bare = (local.dt.time() == time(0)).fill_null(False)
+        if not is_bare.any():
+            continue
+        if "date" not in fields.mapped:
+            is_known = pl.repeat(False, len(times), eager=True)
+            for at in links if zone == _GOOGLE_ZONE else []:
+                is_known |= as_text(sheet.column(at).values).str.contains(
+                    "news.google.", literal=True
+                )
+            _ask_if_dates(times, is_bare & ~is_known, written, zone)
+            is_bare &= is_known
+        ends = local.dt.offset_by("1d").dt.offset_by("-1us").dt.convert_time_zone("UTC")
+        times = ends.zip_with(is_bare, times)
+    return times
+
+
+def _ask_if_dates(times: pl.Series, at_midnight: pl.Series, written: Column, zone: str) -> None:
+    is_common = 4 * at_midnight.sum() > len(times)
+    if is_common and times.filter(at_midnight).n_unique() >= _DAYS_TO_SHOW_A_HABIT:
+        name = written.name
+        answers: dict[str, object] = {"bare dates": {name: "date"}, "true times": {name: "time"}}
+        written.refuse(
+            at_midnight,
+            f", which is midnight in {zone}, as are many others. Pass "
+            f'columns={{"{name}": "date"}} if those are bare dates, or "time" if they are not.',
+            partial(ColumnError, option=f"--columns date={name} or time={name}", answers=answers),
+        )
+
+
 def source_names(values: pl.Series) -> pl.Series:
     """Sources by name, where a service's whole record of each was saved as text."""
     if values.dtype != pl.String or not values.head(SAMPLE_ROWS).str.starts_with("{").any():
@@ -98,10 +170,11 @@ def texts(sheet: Sheet, found: dict[str, int], fields: Fields) -> pl.Series:
     values = as_text(sheet.column(found["text"]).values)
     keys = [key(name) for name in sheet.names]
     others = (keys.index(each) for each in _TEXTS if each in keys and "text" not in fields.mapped)
-    for at in others:
+    for at in (at for at in others if keys[at] not in fields.unused):
         column = sheet.column(at).values
         if at not in found.values() and column.dtype == pl.String:
             values = values.zip_with(values != "", as_text(column))
+            sheet.notes.roles[sheet.names[at]] = "text, where that is blank"
     return values
 
 
@@ -112,11 +185,13 @@ def stamps(sheet: Sheet, found: dict[str, int], fields: Fields) -> Column:
         return usual
     keys = [key(name) for name in _without_zones(sheet.names, fields.keys)]
     zones = [split_header(name)[1] for name in sheet.names]
+    keys = ["" if each in fields.unused else each for each in keys]
     chosen = found.get("time", found.get("date"))
     for at in (at for at, each in enumerate(keys) if each in _TIMES + _DATES and at != chosen):
         dates = (n for n, each in enumerate(keys) if each in _DATES and zones[n] == zones[at])
         other = _joined(sheet, at, next(dates, None))
         if _is_absolute_form(other, usual):
+            sheet.notes.roles[sheet.names[at]] = "time"
             return other
     return usual
 

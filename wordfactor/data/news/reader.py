@@ -8,18 +8,31 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.io import frames
-from wordfactor.data.io.headers import Columns, Fields
-from wordfactor.data.io.markup import strip_html
-from wordfactor.data.io.news_headers import NEWS, OWN_FIELDS, SERVICES
-from wordfactor.data.io.parse_values import as_text, parse_numbers, stripped
+from wordfactor.data import vendors
+from wordfactor.data.io import sheets
+from wordfactor.data.io.headers import NEWS, OWN_FIELDS, Columns, Fields
+from wordfactor.data.io.parse_values import as_text, parse_numbers, strip_html, stripped
 from wordfactor.data.io.partitions import Partition, cut, read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import Table, describe, expand
-from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
-from wordfactor.data.io.zones import in_one_zone, zone_of
-from wordfactor.data.news.columns import NewsWanted, find_columns, source_names, stamps, texts
-from wordfactor.errors import InputError, Question
+from wordfactor.data.io.times import (
+    TimeParser,
+    check_dayfirst,
+    day_orders,
+    in_one_zone,
+    zone_in,
+    zone_of,
+)
+from wordfactor.data.news.columns import (
+    NewsWanted,
+    find_columns,
+    name_unused_text,
+    source_names,
+    stamps,
+    texts,
+    with_bare_dates,
+)
+from wordfactor.errors import ColumnError, InputError, Question
 from wordfactor.market.clock import Clock, to_utc
 from wordfactor.threads import refuse_fork
 
@@ -48,7 +61,9 @@ class _ArticleReader:
         if "source" in given:
             given["source"] = source_names(given["source"])
         blank = pl.repeat("", len(sheet), eager=True)
-        columns = {"time": self.parser.times(times, self.fields.vendor(sheet.names).zone)}
+        if "text" not in given:
+            name_unused_text(sheet, found, self.fields)
+        columns = {"time": self._times(sheet, found, times)}
         for name in _TEXTS:
             columns[name] = strip_html(as_text(given[name])) if name in given else blank
         if "tags" in given:
@@ -66,7 +81,45 @@ class _ArticleReader:
         if "id" in found:
             lacks_id = table["id"].is_null() & table["time"].is_not_null()
             sheet.column(found["id"]).refuse(lacks_id, ". Give every article an id.")
+        sheet.notes.left_out["no time and no text"] += table["time"].null_count()
         return table.drop_nulls("time") if table["time"].has_nulls() else table
+
+    def _times(self, sheet: Sheet, found: dict[str, int], written: Column) -> pl.Series:
+        times = self.parser.times(written, self.fields.vendor(sheet.names).zone)
+        if zone_of(times):
+            zone = "as the stamps, their header or the service state it"
+        elif "zone" in found and len(sheet):
+            times = self._in_stated_zones(times, sheet.column(found["zone"]))
+            zone = f"as the column {sheet.names[found['zone']]} states it"
+        else:
+            zone = self.parser.tz or "the exchange's, since none is stated"
+        sheet.notes.meanings.add(("zone", zone))
+        return with_bare_dates(times, written, sheet, self.fields)
+
+    def _in_stated_zones(self, wall: pl.Series, column: Column) -> pl.Series:
+        """Times with no zone, in that of their row's cell. Where it is blank, `tz` stands in."""
+        cells = stripped(column.values).zip_with(
+            wall.is_not_null(), pl.Series([None], dtype=pl.String)
+        )
+        if cells.is_null().all():
+            return wall
+        named = {cell: zone_in(cell) for cell in cells.drop_nulls().unique()}
+        zones = cells.replace_strict(named, default=self.parser.tz, return_dtype=pl.String)
+        column.refuse(
+            zones.is_null() & wall.is_not_null(),
+            ", which does not tell a zone. Write it as Asia/Shanghai or +08:00, or set the column "
+            f'aside with columns={{"{column.name}": "unused"}} and pass tz=.',
+            partial(
+                ColumnError,
+                option=f"--columns unused={column.name}",
+                answers={"it is not the zone of the times": {column.name: "unused"}},
+            ),
+        )
+        distinct = zones.drop_nulls().unique().sort().to_list()
+        moments = to_utc(wall, distinct[0])
+        for zone in distinct[1:]:
+            moments = to_utc(wall, zone).zip_with(zones.eq_missing(zone), moments)
+        return in_one_zone(wall, moments, distinct)
 
     def stamps(self, sheet: Sheet) -> pl.Series:
         """The sheet's times as they are written."""
@@ -186,7 +239,7 @@ def _reader_for(
 ) -> _ArticleReader:
     refuse_fork()
     check_dayfirst(dayfirst)
-    fields = Fields(NEWS | dict.fromkeys(OWN_FIELDS, ""), columns, SERVICES)
+    fields = Fields(NEWS | dict.fromkeys(OWN_FIELDS, ""), columns, vendors.NEWS)
     if tags is not None:
         fields.add("tags", tags)
     zone = Clock("24/7", tz=tz).tz if tz else None  # a clock refuses a zone that does not exist
@@ -202,7 +255,7 @@ def _reader_for(
 
 def _day_orders_of_frame(reader: _ArticleReader, frame: pd.DataFrame) -> set[bool]:
     """The whole frame is searched only if its first rows have dates that start with a day."""
-    sample = reader.stamps(frames.read_frame(frame.iloc[:1000], reader.wanted))
+    sample = reader.stamps(sheets.read_frame(frame.iloc[:1000], reader.wanted))
     if sample.dtype != pl.String or not sample.str.contains(r"^\s*\d\d?[-/.]").any():
         return set()
     return set().union(*read_all(frame, reader.wanted, reader.day_orders))
@@ -223,7 +276,7 @@ def own_values(field: str, column: Column) -> pl.Series:
 
 def _tags(values: pl.Series) -> pl.Series:
     if values.dtype == pl.List(pl.Struct):
-        values = frames.to_polars(pd.Series(values.to_list(), dtype=object))
+        values = sheets.to_polars(pd.Series(values.to_list(), dtype=object))
     if values.dtype == pl.List:
         return values.cast(pl.List(pl.String)).fill_null([])
     return as_text(values).str.extract_all(r"""[^\s,;|，、；'"\[\](){}]+""")
@@ -260,10 +313,10 @@ def _read_keeping_index(
     frame: pd.DataFrame, reader: _ArticleReader, tags: str | None
 ) -> pd.DataFrame:
     """Like the batches, but under the frame's index, and sharing the columns that were clean."""
-    sheet = frames.read_frame(frame, reader.wanted)
+    sheet = sheets.read_frame(frame, reader.wanted)
     table = reader.articles(sheet)
     found = find_columns(sheet, reader.fields)
-    originals = [values for _, values in frames.frame_columns(frame)]
+    originals = [values for _, values in sheets.frame_columns(frame)]
     clean = {
         name: originals[found[name]].array
         for name in _TEXTS

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.data.completeness import partial_dates
+from wordfactor.data.prices.raw import JUMP
 from wordfactor.errors import InputError
 from wordfactor.market import Clock, is_a_share
 from wordfactor.stats.grids import runs
 
-# More than a dividend moves a factor, and more than a price moves on all but the wildest day.
-_JUMP = 1.25
 # With fewer stocks than this, a day without any bar may be a day on which all were suspended.
 ENOUGH_TO_SHOW_A_LOST_DAY = 3
 _ASSETS_NAMED = 5
@@ -76,16 +76,21 @@ def _bridged(bars: pl.DataFrame, assets: Sequence[str]) -> pl.Series:
 def _step(bars: pl.DataFrame, assets: Sequence[str]) -> pl.Expr:
     """How much each bar's factor exceeds that of the asset's bar before."""
     step = pl.col("close").shift(1) / pl.col("pre_close")
-    if len(assets) < ENOUGH_TO_SHOW_A_LOST_DAY or not all(map(is_a_share, assets)):
+    if len(assets) < ENOUGH_TO_SHOW_A_LOST_DAY:
         return step
-    # A trading day on which no stock has a bar was left out, and its move is no dividend.
-    dates = bars["date"].unique().sort()
-    days = Clock("XSHG").trading_days(pd.Timestamp(dates[0]), pd.Timestamp(dates[-1]))
-    lost_before = np.searchsorted(days[~days.isin(dates.to_numpy())], dates.to_numpy())
-    if not lost_before.any():
+    # A move over a day that the table lacks, for all stocks or for many, is no dividend.
+    dates, counts = bars["date"].value_counts().sort("date")
+    lost = pd.DatetimeIndex(dates.to_numpy()[partial_dates(counts)])
+    if all(map(is_a_share, assets)):
+        days = Clock("XSHG").trading_days(pd.Timestamp(dates[0]), pd.Timestamp(dates[-1]))
+        lost = lost.union(days[~days.isin(dates.to_numpy())])
+    if lost.empty:
         return step
-    lost_since_last_bar = pl.col("date").replace_strict(dates, pl.Series(lost_before)).diff()
-    return pl.when(step.log().abs() > lost_since_last_bar * np.log(_JUMP)).then(step)
+    before, until = (
+        pl.col("date").replace_strict(dates, pl.Series(lost.searchsorted(dates.to_numpy(), side)))
+        for side in ("left", "right")
+    )
+    return pl.when(step.log().abs() > (before - until.shift(1)) * np.log(JUMP)).then(step)
 
 
 def _refuse_assets_without_factors(bars: pl.DataFrame, assets: Sequence[str], origin: str) -> None:
@@ -131,7 +136,7 @@ def _doubtful(bars: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def _is_denied(close_at_one: np.ndarray, close: np.ndarray, factor: np.ndarray) -> np.ndarray:
     """Whether a factor jumps from 1, and the price falls less than halfway to match it."""
-    return (factor > _JUMP) & (close / close_at_one > 1 / np.sqrt(factor))
+    return (factor > JUMP) & (close / close_at_one > 1 / np.sqrt(factor))
 
 
 def _false_runs(rows: np.ndarray, bars: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -142,7 +147,7 @@ def _false_runs(rows: np.ndarray, bars: Mapping[str, np.ndarray]) -> np.ndarray:
     for start, stop in runs(factor == 1):
         if start > 0 and factor[start - 1] > 1:
             # Only a reverse split lowers a factor, and that lifts the price.
-            least_rise = max(np.sqrt(factor[start - 1]), _JUMP)
+            least_rise = max(np.sqrt(factor[start - 1]), JUMP)
             false[start:stop] = close[start] / close[start - 1] < least_rise
         elif stop < len(rows) and "pre_close" in bars:
             unmoved = np.isclose(bars["pre_close"][rows[stop]], close[stop - 1])

@@ -1,9 +1,9 @@
-"""A long price table as grids of trading days x assets."""
+"""A long price table as grids of trading days x assets, less the moves that cannot have been."""
 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from wordfactor.data.completeness import partial_dates
 from wordfactor.data.dated import usual_step
 from wordfactor.data.io.sources import Table
 from wordfactor.data.prices.adjustment import ENOUGH_TO_SHOW_A_LOST_DAY
-from wordfactor.data.prices.impossible_moves import Moves, find_moves
 from wordfactor.data.prices.reader import PriceRows, read_price_rows
 from wordfactor.errors import InputError
 from wordfactor.market.clock import MARGIN, Clock
@@ -36,6 +35,14 @@ _NO_UP_LIMIT, _NO_DOWN_LIMIT = 99999, 0.01
 # Prices are weekly or rarer if they have this many dates, usually this many trading days apart.
 _LEAST_RARE_DATES, _LEAST_RARE_STEP = 4, 4
 _DAY = np.timedelta64(1, "D")
+
+# An ST stock is judged as an ordinary one, since lists are often wrong about its days.
+_LEAST_LIMIT = 0.1
+# Adjusted prices are rounded twice: by this share before they were scaled, and by a cent after.
+_SLACK, _CENT = 0.005, 0.01
+# A listing has no limit for up to this many days. Nor may the first day after so long a halt,
+# which can start a relisting or a delisting period.
+_FREE_DAYS = 5
 
 
 def load_bars(
@@ -151,7 +158,8 @@ class Bars:
         step: The usual number of trading days from one of `days` to the next: 1, or about 5 for
             weekly prices and 21 for monthly ones.
         volume: NaN throughout if the table has none, or has nothing but 0, which means the same.
-        is_unadjusted: Whether the table has no adjustment factor but 1.
+        is_unadjusted: Whether the table has no adjustment factor but 1, and nothing says that
+            its prices are adjusted.
     """
 
     def __init__(
@@ -167,7 +175,9 @@ class Bars:
         self._table, self._stocks = table.arrays, stocks
         self.has_open = self._is_given("open")
         self.entry_at: Literal["open", "close"] = "open" if self.has_open else "close"
-        self.is_unadjusted = bool((self._table["adj_factor"] == 1).all())
+        self.is_unadjusted = "adj_close" not in self._table and bool(
+            (self._table["adj_factor"] == 1).all()
+        )
         self._has_volume = self._is_given("volume") and bool((self._table["volume"] > 0).any())
         if not self._has_volume:
             self._table.pop("volume", None)
@@ -441,3 +451,89 @@ class Bars:
 
 def _some(codes: list[str] | pd.Index) -> str:
     return ", ".join(codes[:3])
+
+
+class Moves(NamedTuple):
+    """The bars that hold an impossible move, in order of days, and what is believed of them.
+
+    Attributes:
+        rows: Each bar's day.
+        columns: Its asset.
+        sizes: The move from the close before, as a fraction.
+        pre_close: The believed close before, in the bar's own terms.
+        close: The believed close.
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    sizes: np.ndarray
+    pre_close: np.ndarray
+    close: np.ndarray
+
+    def only(self, chosen: np.ndarray) -> Moves:
+        """The moves at the positions that are marked."""
+        return Moves(*(field[chosen] for field in self))
+
+
+def find_moves(
+    *,
+    entry: np.ndarray,
+    close: np.ndarray,
+    last_close: np.ndarray,
+    pre_close: np.ndarray,
+    up_limit: np.ndarray,
+    traded: np.ndarray,
+) -> Moves:
+    """Find the impossible moves. Nothing after a bar's first price decides how that is judged.
+
+    Args:
+        entry: Each bar's first price. This and the rest are grids of trading days x assets.
+        close: Its close.
+        last_close: The asset's close before, in that day's shares according to the factors.
+        pre_close: The close before as the table gives it, or else `last_close`.
+        up_limit: The limit that the rules set on `pre_close`. NaN is no limit.
+        traded: Where there is a real bar.
+
+    Returns:
+        The moves. One into the first price is taken for a change of units, so the bar starts from
+        that price, or from `pre_close` if that explains it. One after it is cut from the close.
+    """
+
+    def is_suspect(days: slice) -> np.ndarray:
+        last, before = last_close[days], pre_close[days]
+        reach = (up_limit[days] - before + _CENT) * last / before
+        is_far = (np.abs(entry[days] - last) > reach) | (np.abs(close[days] - last) > reach)
+        return is_far & traded[days]
+
+    cells = np.divmod(np.flatnonzero(by_blocks(is_suspect, close.shape)), close.shape[1])
+    absent, is_seasoned = _history(traded, *cells)
+    last, given, end = last_close[cells], pre_close[cells], close[cells]
+    start = np.where(entry[cells] > 0, entry[cells], end)
+    limit = np.maximum(up_limit[cells] / given - 1, _LEAST_LIMIT)
+
+    def is_beyond(price: np.ndarray, base: np.ndarray, days: np.ndarray | int) -> np.ndarray:
+        slack = _SLACK + _CENT / np.minimum(price, base)
+        growth = price / base
+        return (growth > (1 + limit) ** days + slack) | (growth < (1 - limit) ** days - slack)
+
+    # A day without a bar may have been traded all the same, and moved by a limit of its own.
+    jumped = is_beyond(start, last, absent + 1)
+    base = np.where(jumped, np.where(is_beyond(start, given, 1), start, given), last)
+    # From an open at one limit, a close can reach the other: under three limits away.
+    ran_off = is_beyond(end, base, np.where(jumped, 3, absent + 1))
+    sizes = np.where(jumped & ~is_beyond(end, last, absent + 1), start, end) / last - 1
+    moves = Moves(*cells, sizes, base, np.where(ran_off, start, end))
+    return moves.only((jumped | ran_off) & is_seasoned & (absent < _FREE_DAYS))
+
+
+def _history(
+    traded: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each bar, the days without one just before it, and whether it is past a debut."""
+    before = rows[:, None] - np.arange(1, _FREE_DAYS + 1)
+    had_bar = traded[before.clip(0), columns[:, None]] & (before >= 0)
+    absent = np.where(had_bar.any(axis=1), had_bar.argmax(axis=1), _FREE_DAYS)
+    assets, positions = np.unique(columns, return_inverse=True)
+    first = traded[:, assets].argmax(axis=0)[positions]
+    # What trades on the table's first day is no new listing, unless the stock list says so.
+    return absent, (first == 0) | (rows >= first + _FREE_DAYS)

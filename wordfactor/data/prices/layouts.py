@@ -1,13 +1,17 @@
 """Long, wide, two-level and one-stock price tables, each as the columns of a long one."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from wordfactor.data.account import Ledger
 from wordfactor.data.io import headers
 from wordfactor.data.io.asset_columns import (
     are_codes,
@@ -15,12 +19,14 @@ from wordfactor.data.io.asset_columns import (
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.io.date_tests import are_dates, is_date, looks_like_time
+from wordfactor.data.io.formats import label_of
 from wordfactor.data.io.headers import Fields, key
-from wordfactor.data.io.parse_values import is_code
+from wordfactor.data.io.parse_values import as_text, is_code, is_prose
 from wordfactor.data.io.sheets import Column, Sheet
-from wordfactor.data.prices.file_codes import FileCodes
-from wordfactor.errors import ColumnError, InputError
+from wordfactor.data.io.sources import Table, expand
+from wordfactor.data.io.times import are_dates, is_date, looks_like_time
+from wordfactor.errors import ColumnError, InputError, Question
+from wordfactor.market.codes import code_in, is_a_share, normalize_code
 
 _CLOSES = {"close", "adj_close"}
 _VALUES = {*_CLOSES, "adj_factor", "up_limit", "down_limit"}
@@ -38,19 +44,76 @@ _PRICE_WORD = re.compile(
 CLOCKS = {"time", "时间"}
 _OPTION = "--price-columns {}=HEADER"
 
+# Words in file names that would pass for tickers.
+_NOT_CODES = {
+    "bars", "close", "daily", "data", "index", "ohlc", "ohlcv", "price", "quote", "sheet", "stock",
+    "table", "test",
+}  # fmt: skip
+# Six digits that may be a month, as in 202401.csv.
+_MONTH = re.compile(r"(19|20)\d{4}")
+_B_SHARE = re.compile(r"[29]00\d{3}\D")
+
+
+class FileCodes:
+    """The codes that the names of a source's files and worksheets stand for.
+
+    Args:
+        source: All that is being read.
+        asset: The user's code for a table that has none.
+    """
+
+    def __init__(self, source: Table, asset: str | None) -> None:
+        self._source, self.asset = source, asset
+
+    def of(self, sheet: Sheet) -> pl.Series | None:
+        """Each row's code, or None if nothing tells."""
+        cells = sheet.cells
+        labels = cells["label"] if "label" in cells else pl.repeat("", len(sheet), eager=True)
+        title = _code_in_title(sheet)
+        codes = {label: self._code(label) or title for label in labels.unique()}
+        if not all(codes.values()):
+            return None
+        return as_text(labels.replace_strict(codes, return_dtype=pl.String)).alias("asset")
+
+    def _code(self, label: str) -> str | None:
+        named = _code_in(label)
+        if not self.asset:
+            return named
+        if not named or self._is_the_only_file(label):
+            return self.asset
+        # old.csv and 202401.csv may be parts of the user's stock, unless it has a file of its own.
+        is_doubtful = named.islower() or _MONTH.fullmatch(label)
+        return self.asset if is_doubtful and not self._has_own_file else named
+
+    def _is_the_only_file(self, label: str) -> bool:
+        source = self._source
+        if isinstance(source, list | tuple) and len(source) == 1:
+            source = source[0]
+        is_file = isinstance(source, str | os.PathLike) and Path(source).expanduser().is_file()
+        return is_file and self._labels == [label]
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return [label_of(item) for item in expand(self._source) if isinstance(item, Path)]
+
+    @cached_property
+    def _has_own_file(self) -> bool:
+        named = {normalize_code(code) for code in map(_code_in, self._labels) if code}
+        return normalize_code(self.asset) in named
+
 
 def long_columns(sheet: Sheet, known: Fields, codes: FileCodes) -> Iterator[dict[str, Column]]:
     """The sheet's columns by field, always with "date" and "asset", and perhaps with "clock"."""
     if levels := _two_levels(sheet):
         yield from _stack_levels(*levels, known)
         return
-    _refuse_dates_as_header(sheet)
     found = known.match(sheet.names, sheet.origin)
+    _refuse_dates_as_header(sheet, found)
     if (date := found.get("date", sheet.unnamed(looks_like_time))) is None:
         date = _only("date", columns_that(are_dates, sheet, found.values()), sheet)
     found["date"] = date
     if not found.keys() & _VALUES:
-        yield _stacked(sheet, date, {"close": _wide_columns(sheet, found, known)})
+        yield _stacked(sheet, date, {"close": _wide_columns(sheet, found, known, codes)})
         return
     # A table of factors or limits has no bars, and one with opens or volumes is not such a table.
     if found.keys() & {"open", "high", "low", "volume"} and not found.keys() & _CLOSES:
@@ -75,11 +138,12 @@ def _missing(field: str, names: list[str], sheet: Sheet) -> ColumnError:
     return headers.missing(field, names, sheet.origin, _OPTION.format(field))
 
 
-def _refuse_dates_as_header(sheet: Sheet) -> None:
+def _refuse_dates_as_header(sheet: Sheet, found: dict[str, int]) -> None:
     dates = sum(map(is_date, sheet.names))
-    if dates > max(2, len(sheet.names) / 2):
+    if dates > 2 or (dates == 2 and not found.keys() & _VALUES):
         raise InputError(
-            f"{sheet.origin} has its dates across the top. Transpose it, so that each row is a day."
+            f"{sheet.origin} has its dates across the top. Transpose it, so that each row is a "
+            "day, and keep one row of headers: date, and then each stock's code."
         )
     numbers = sum(name.lstrip("-$")[:1].isdigit() for name in sheet.names)
     if dates and 2 * numbers >= len(sheet.names):
@@ -111,21 +175,23 @@ def _unheaded_asset(sheet: Sheet, found: dict[str, int], codes: FileCodes) -> Co
     if fitting:
         return sheet.column(_only("asset", fitting, sheet))
     if implied is None:
-        raise ColumnError(
+        raise Question(
             f"{sheet.origin} does not say which stock it is about. If a column has the codes, name "
             'it with columns={"my header": "asset"}. If not, name the file after the code '
             '(600519.SH.csv, AAPL.csv), or pass asset="AAPL" to read_prices.',
-            _OPTION.format("asset"),
+            "asset",
         )
     return Column(implied, "asset", sheet.cells["row"], sheet.origin)
 
 
-def _wide_columns(sheet: Sheet, found: dict[str, int], known: Fields) -> dict[str, int]:
+def _wide_columns(
+    sheet: Sheet, found: dict[str, int], known: Fields, codes: FileCodes
+) -> dict[str, int]:
     """The position of each asset's closes, where the other headers are mostly assets."""
     positions = {
         name: at
         for at, name in enumerate(sheet.names)
-        if at != found["date"] and key(name) not in headers.UNNAMED
+        if at != found["date"] and key(name) not in headers.UNNAMED | known.unused
     }
     field_names = {name for name in positions if key(name) in known.keys}
     if len(field_names) == 1 and is_code(*field_names):  # LOW and OPEN are tickers too
@@ -139,7 +205,15 @@ def _wide_columns(sheet: Sheet, found: dict[str, int], known: Fields) -> dict[st
         "asset" in found and not is_code(sheet.names[found["asset"]])
     ):
         raise _missing("close", sheet.names, sheet)
-    return positions
+    names = [name for name in positions if is_prose(name) and not code_in(name)]
+    if 2 * len(names) <= len(positions) and all(name.isascii() for name in names):
+        return {(is_prose(name) and code_in(name)) or name: at for name, at in positions.items()}
+    if len(positions) == 1 and (own := codes.of(sheet)) is not None and own.n_unique() == 1:
+        return {own[0]: positions[names[0]]}
+    raise InputError(
+        f"{sheet.origin} heads its columns with names, such as {names[0]!r}. Put each stock's "
+        "code in its place, as in 600519.SH or AAPL."
+    )
 
 
 def _two_levels(sheet: Sheet) -> tuple[Sheet, list[tuple[str, str]]] | None:
@@ -152,13 +226,23 @@ def _two_levels(sheet: Sheet) -> tuple[Sheet, list[tuple[str, str]]] | None:
     if len(joined) > 1 and all(pair and is_code(pair[1]) for pair in joined[1:]):
         fields = [(pair[2], pair[1]) for pair in joined[1:] if pair]
         return sheet, [(sheet.names[0], ""), *fields]
-    if not sheet.names or key(sheet.names[0]) not in _LEVEL_NAMES:
-        return None
     above = sheet.preamble[-1:]
     below = [
         [str(cell or "") for cell in row[1 : len(sheet.names) + 1]]  # past the row's number
         for row in sheet.cells.head(2).rows()
     ]
+    # Saved without its index, a table has only the tickers under its first header.
+    for lower in ([cell if key(cell) != "ticker" else "" for cell in row] for row in below[:1]):
+        pairs_below = list(zip(sheet.names, lower, strict=True))
+        by_key = {key(name): cell for name, cell in pairs_below}
+        if (
+            by_key.get("date") == ""
+            and is_code(close := by_key.get("close", ""))
+            and not close.isdigit()
+        ):
+            return replace(sheet, cells=sheet.cells[1:]), pairs_below
+    if not sheet.names or key(sheet.names[0]) not in _LEVEL_NAMES:
+        return None
     rows = [*above, sheet.names, *below]
     # Under its two levels, the header ends in a row that holds only the name of the index.
     for at, (upper, lower, last) in enumerate(zip(rows, rows[1:], rows[2:], strict=False)):
@@ -186,6 +270,7 @@ def _stack_levels(
     ]
     if not dates:
         raise _missing("date", sheet.names, sheet)
+    date = min(dates, key=lambda at: key(pairs[at][0]) not in _DATES)
     fields_first = any(key(first) in ("close", "adjclose") for first, _ in pairs)
     by_header: dict[str, dict[str, int]] = defaultdict(dict)
     for at, pair in enumerate(pairs):
@@ -201,7 +286,7 @@ def _stack_levels(
     for asset in dict.fromkeys(asset for positions in fields.values() for asset in positions):
         groups[tuple(field for field in fields if asset in fields[field])].append(asset)
     for present, assets in groups.items():
-        yield _stacked(sheet, dates[0], {f: {a: fields[f][a] for a in assets} for f in present})
+        yield _stacked(sheet, date, {f: {a: fields[f][a] for a in assets} for f in present})
 
 
 def _stacked(sheet: Sheet, date: int, fields: dict[str, dict[str, int]]) -> dict[str, Column]:
@@ -216,5 +301,38 @@ def _stacked(sheet: Sheet, date: int, fields: dict[str, dict[str, int]]) -> dict
         parts = [sheet.cells[str(at)] for at in positions.values()]
         dtype = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
         columns[field] = pl.concat([part.cast(dtype) for part in parts], rechunk=True)
+    roles = {at: field for field in fields for at in fields[field].values()} | {date: "date"}
+    sheet.notes.add(Ledger({name: roles.get(at, "") for at, name in enumerate(sheet.names)}))
     rows = sheet.cells["row"].gather(each_row)
     return {name: Column(values, name, rows, sheet.origin) for name, values in columns.items()}
+
+
+def _code_in_title(sheet: Sheet) -> str | None:
+    """The A-share code that opens the row above the header, as 通达信 writes it."""
+    words = " ".join(sheet.preamble[0]).split() if sheet.preamble else []
+    code = code_in(words[0]) if words else None
+    return code if code and is_a_share(code) else None
+
+
+def _code_in(label: str) -> str | None:
+    """The one code in the name of a file or worksheet, such as `sh600519` or `AAPL_daily`.
+
+    A guess from small letters, such as `aapl`, stays in them.
+    """
+    if label.lower() in _NOT_CODES:
+        return None
+    if code := code_in(label[:6] if _B_SHARE.match(label) else label):
+        return code
+    label = label.removesuffix("_us_d")  # Stooq's
+    label = re.sub(r"^Download Data - [A-Z]+_US_[A-Z]{4}_", "", label)  # MarketWatch's
+    if is_code(label.upper()) and not label.isdigit():
+        return label
+    words = re.split(r"[_ ]|-(?![A-Z]$)", label)  # BRK-B stays whole
+    codes = [
+        word
+        for word in words
+        if is_code(word)
+        and not re.fullmatch(r"[1-9]\d*|\d{4}", word)
+        and word.lower() not in _NOT_CODES
+    ]
+    return codes[0] if len(codes) == 1 else None

@@ -1,6 +1,7 @@
-"""Prices that came already multiplied by their factor, turned back into those that traded.
+"""Whether prices already include their factor, and the prices that traded if they do.
 
-Left alone, they would be adjusted twice. Bars are laid out as in `valid_bars`, sorted by date.
+The answer comes from the user, a header, a vendor or an identity. The moves of the prices can only
+confirm that they are raw, or raise the question. Bars are laid out as in `valid_bars`.
 """
 
 from collections.abc import Sequence
@@ -8,158 +9,208 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from wordfactor.data.prices import adjustment_signs as signs
-from wordfactor.data.prices.adjustment_signs import BACKWARD, CERTAIN, RAW, Arrays, Steps
+from wordfactor.data.account import ledger
 from wordfactor.errors import Question
-from wordfactor.market.rules import is_mainland_stock
+
+Arrays = dict[str, np.ndarray]
 
 PRICES = ["open", "high", "low", "close", "pre_close"]
-_LIMITS = ["up_limit", "down_limit"]
-_JUDGED = ["date", "code", "open", "close", "adj_factor", "pre_close", "amount", "volume", *_LIMITS]
-_ASSETS_JUDGED = 200
-# Cents and limits are clear at once, and cost more to look at.
-_ROWS_FOR_MULTIPLES = 20_000
-# One stock's odd factor among others' is a fault, and no sign of how the table was made.
-_WITNESSES = 3
-# Steps in a factor: one that is worth a question, one that must not be misread, and a split.
-_WORTH_ASKING, _COSTLY, _SPLIT = np.log([1.01, 1.03, 1.15])
-# Log odds: 7 to 1, and 1,000 to 1.
-_LIKELY, _CLEAR = 2.0, 7.0
+LIMITS = ["up_limit", "down_limit"]
+# What a file's headers say of its prices. The vendors that adjust them multiply by the factor.
+UNSAID, SAID_RAW, SAID_ADJUSTED, BY_VENDOR = range(4)
+# More than a dividend moves a factor, and more than a price moves on all but the wildest day.
+JUMP = 1.25
+
+_JUDGED = ["code", "open", "close", "adj_factor", "pre_close", "adj_close", "amount", "volume"]
+_ROWS_JUDGED = 200_000
+# A smaller change in a factor is rounding.
+_LEAST_STEP = 1e-4
+# With this many stocks, prices that were adjusted could not hide it.
+_MANY_STOCKS = 20
+# Log odds. No stock counts for more than the first, since its factor may simply be wrong.
+_CERTAIN, _CLEAR = 10.0, 7.0
+# The least that is taken for a usual move: from a close to the next open, and to the next close.
+_NIGHT, _DAY = 0.004, 0.012
+# The same for a price that moves at no other time.
+_STILL = 0.001
+# How far a day's average price usually is from its close, at most, in powers of ten (2%).
+_USUAL_MISFIT = 0.01
+_NOTHING_TO_ADJUST, _BY_PRE_CLOSE = "a factor that never moves", "pre_close"
 
 
-def as_traded(bars: Arrays, assets: Sequence[str], origin: str, adjusted: bool | None) -> Arrays:
+def as_traded(
+    bars: Arrays, assets: Sequence[str], origin: str, adjusted: bool | None
+) -> tuple[Arrays, bool]:
     """The bars with raw prices or, where those cannot be known, with a factor of 1.
 
-    `adjusted` is what the user says of the prices. With None, the table must show it. What this
-    returns is read again by every report, and must then be taken for raw.
+    `adjusted` is what the user says of the prices, or None.
+
+    Returns:
+        The bars, and whether their columns would leave the question open for the next reader.
     """
+    kinds = range(int(bars["said"].min()), int(bars["said"].max()) + 1)
+    is_open = bool(adjusted) or "adj_close" in bars or kinds[-1] != UNSAID
     if "adj_factor" not in bars:
-        return bars
-    said = bars["said_adjusted"]
-    for rows, by_vendor in [(said, True), (~said, False)]:
-        if not rows.any():
+        usual = "as traded, by pre_close" if "pre_close" in bars else "as given, with no factor"
+        ledger().meanings.add(("prices", "adjusted" if adjusted else usual))
+        return bars, is_open
+    for said in kinds:
+        if not (rows := bars["said"] == said).any():
             continue
-        is_raw = adjusted is False or (adjusted is None and bars["said_raw"][rows].all())
-        as_ours = is_raw or bool(bars["our_headers"][rows.argmax()])
-        sample = _sample(bars, rows)
-        found = adjusted or _are_adjusted(sample, assets, by_vendor and not is_raw, as_ours)
-        if is_raw:
-            bars = bars if found is False else _with_pre_close(bars)
-        elif found:
-            bars = _restored(bars, rows, by_vendor)
-        elif found is None:
-            raise Question(
-                f"{origin} has adjustment factors, and its prices may already include them: they "
-                "do not clearly fall where the factor rises. Pass adjusted=True to read_prices if "
-                "they do (前复权 or 后复权), or adjusted=False if they are as traded.",
-                "adjusted",
-                {"adjusted": True, "as traded": False},
-            )
-    return bars
+        if adjusted is None:
+            found, proof = _settled(_sample(bars, rows, len(assets)), said, origin)
+        else:
+            found, proof = adjusted, "your answer"
+        ledger().meanings.add(("prices", f"{'adjusted' if found else 'as traded'}, by {proof}"))
+        is_open |= found or proof not in (_NOTHING_TO_ADJUST, _BY_PRE_CLOSE)
+        if found:
+            bars = _restored(bars, rows, said == BY_VENDOR)
+    return bars, is_open
 
 
-def _sample(bars: Arrays, rows: np.ndarray) -> Arrays:
-    """Those of the rows that belong to a few assets and have a factor, by asset and date."""
-    codes = bars["code"]
-    at = np.flatnonzero(rows & (codes < codes[rows.argmax()] + _ASSETS_JUDGED))
+def _sample(bars: Arrays, rows: np.ndarray, assets: int) -> Arrays:
+    """Those of the rows that have a factor, by asset and date. A large table gives some assets."""
+    codes, every = bars["code"], np.count_nonzero(rows) // _ROWS_JUDGED + 1
+    is_chosen = np.arange(assets) % every == codes[rows.argmax()] % every
+    at = np.flatnonzero(rows & is_chosen.take(codes))
     at = at[(bars["adj_factor"][at] > 0) & (bars["close"][at] > 0)]
     at = at[np.argsort(codes[at].astype(np.uint16), kind="stable")]  # 16 bits sort by radix
     return {name: bars[name][at] for name in _JUDGED if name in bars}
 
 
-def _are_adjusted(
-    sample: Arrays, assets: Sequence[str], by_vendor: bool, as_ours: bool
-) -> bool | None:
-    """What the contents show, or else what the layout says. None is a doubt worth a question.
-
-    Under our own headers prices are raw by definition, so `as_ours` takes more to raise one.
-    """
-    factor = sample["adj_factor"]
-    if not len(factor):
-        return False
-    steps = Steps.of(sample)
-    # A jump between 1 and a much larger factor may be one from or to "unknown".
-    before, after = factor[steps.rows - 1], factor[steps.rows]
-    is_sound = (np.minimum(before, after) != 1) | (np.abs(steps.sizes) < _SPLIT)
-    sound = steps.where(is_sound)
-    has_pre_close = "pre_close" in sample
-    falls = signs.reference_falls(sample, sample["pre_close"], sound) if has_pre_close else None
+def _settled(bars: Arrays, said: int, origin: str) -> tuple[bool, str]:
+    """Whether the prices are adjusted, and what shows it. A doubt is a `Question`."""
+    if said in (SAID_RAW, SAID_ADJUSTED):
+        return said == SAID_ADJUSTED, "the headers"
+    steps = _steps(bars)
+    if not steps.any():
+        return (True, "the vendor") if said == BY_VENDOR else (False, _NOTHING_TO_ADJUST)
+    close = bars["close"]
+    if "adj_close" in bars:
+        before = np.roll(bars["adj_close"], 1) * close / bars["adj_close"]
+        if (falls := _falls(bars, before, steps)) is not None:
+            return not falls, "the adjusted close"
+    falls = _falls(bars, bars["pre_close"], steps) if "pre_close" in bars else None
     if falls:
-        return False
-    if _show_a_multiple({name: values[:_ROWS_FOR_MULTIPLES] for name, values in sample.items()}):
+        return False, _BY_PRE_CLOSE
+    odds = _odds_of_adjustment(bars, steps)
+    if said == BY_VENDOR:
+        if odds > -_CLEAR:
+            return True, "the vendor"
+    elif falls is False and odds > 0:  # People also make a pre_close by shifting raw closes.
+        return True, _BY_PRE_CLOSE
+    elif odds > -_CLEAR and _amounts_prove_adjustment(bars):
+        return True, "the amounts traded"
+    elif odds <= (_CERTAIN if len(np.unique(bars["code"])) >= _MANY_STOCKS else -_CLEAR):
+        return False, "default, which the moves bear out"
+    raise Question(
+        f"{origin} has adjustment factors, and its prices may already include them. Pass "
+        "adjusted=True (--adjusted) if they do (前复权 or 后复权), or adjusted=False "
+        "(--unadjusted) if they are as traded.",
+        "adjusted",
+        {"adjusted (前复权 or 后复权)": True, "as traded (不复权)": False},
+    )
+
+
+def _steps(bars: Arrays) -> np.ndarray:
+    """The logarithm of each bar's factor over that of the asset's bar before, or 0."""
+    code, factor = bars["code"], bars["adj_factor"]
+    steps = np.log(factor / np.roll(factor, 1))
+    steps[(np.diff(code, prepend=-1) != 0) | (np.abs(steps) < _LEAST_STEP)] = 0
+    # A jump to 1, and the one back from it, may be to and from "unknown".
+    rows = np.flatnonzero(steps)
+    to_one = (factor[rows] == 1) & (steps[rows] < -np.log(JUMP))
+    steps[rows[to_one | (np.roll(to_one, 1) & (np.diff(code[rows], prepend=-1) == 0))]] = 0
+    return steps
+
+
+def _falls(bars: Arrays, previous: np.ndarray, steps: np.ndarray) -> bool | None:
+    """Whether a stated previous close falls by each step, or stays put. None is neither."""
+    with np.errstate(all="ignore"):
+        gaps = np.log(np.roll(bars["close"], 1) / previous)
+    is_known = np.isfinite(gaps) & (np.diff(bars["code"], prepend=-1) == 0)
+    ordinary, at_steps = gaps[is_known & (steps == 0)], is_known & (steps != 0)
+    # Where rows are missing, the close before is not the one that is stated.
+    if not at_steps.any() or 2 * np.count_nonzero(np.abs(ordinary) > 0.003) > len(ordinary):
+        return None
+    shares = gaps[at_steps] / steps[at_steps]
+    weights = np.abs(steps[at_steps]).clip(max=0.02)  # Rounding can hide a small step.
+    if np.average(np.abs(shares - 1) < 0.3, weights=weights) >= 0.5:
         return True
-    limits_fall = signs.reference_falls(sample, signs.middle_of_limits(sample), sound)
-    odds = signs.odds_from_moves(sample, sound, assets)
-    # People also make pre_close and limits by shifting raw closes, so the moves must agree.
-    if odds > 0 and False in (falls, limits_fall) and not limits_fall:
-        return True
-    if abs(odds) > _CLEAR * min(_WITNESSES, _count_assets(sample)):
-        return odds > 0
-    if (shown := by_vendor or signs.amounts_show_adjustment(sample)) is not None:
-        return shown
-    # A factor may really start at 1. Given `pre_close`, `complete_factors` tells if it does.
-    starts = (before == 1) & (np.diff(sample["code"][steps.rows], prepend=-1) != 0)
-    steps = sound if has_pre_close else steps.where(is_sound | starts)
-    return None if not limits_fall and _leave_doubt(sample, steps, assets, as_ours) else False
+    return False if np.average(np.abs(shares) < 0.3, weights=weights) > 0.5 else None
 
 
-def _leave_doubt(sample: Arrays, steps: Steps, assets: Sequence[str], as_ours: bool) -> bool:
-    """Whether the moves at the steps are worth a question. The larger a step, the sooner."""
-    largest = np.abs(steps.sizes).max(initial=0)
-    if largest < _WORTH_ASKING:
-        return False
-    odds = signs.odds_from_moves(sample, steps, assets)
-    is_mainland = is_mainland_stock(assets[sample["code"][0]])
-    if as_ours and _count_assets(sample) > 1:
-        return odds > _CLEAR + CERTAIN  # more than one odd factor can give
-    if as_ours and not is_mainland:  # Yahoo's factors, which we store, are less exact
-        return odds > _CLEAR
-    if as_ours or not is_mainland:  # elsewhere, few vendors save a factor with adjusted prices
-        return odds > (0 if largest > _COSTLY else _LIKELY)
-    if signs.are_off_the_cent(sample["close"]).mean() > 0.2:
-        return odds > -_CLEAR  # no such price ever traded
-    return odds > (-_LIKELY if largest > _COSTLY else 0)
+def _odds_of_adjustment(bars: Arrays, steps: np.ndarray) -> float:
+    """The log odds that prices are adjusted: at a step, a raw one falls and they stay put."""
+    code, close, rows = bars["code"], bars["close"], np.flatnonzero(steps)
+    first = np.where(bars["open"] > 0, bars["open"], close) if "open" in bars else close
+    moves = np.log(first / np.roll(close, 1))
+    is_ordinary = (np.diff(code, prepend=-1) == 0) & (steps == 0)
+    usual = _mean_by_asset(np.abs(moves), is_ordinary, code)[code[rows]]
+    usual = np.where(usual == 0, _STILL, np.fmax(usual, _NIGHT if "open" in bars else _DAY))
+
+    def surprise(move: np.ndarray) -> np.ndarray:  # under Student's t with 3 degrees of freedom
+        return 2 * np.log1p((move / usual) ** 2 / 3)
+
+    odds = surprise(moves[rows] + steps[rows]) - surprise(moves[rows])
+    is_split = (np.abs(moves[rows]) > np.log(JUMP)) & (np.abs(moves[rows] / steps[rows] + 1) < 0.3)
+    odds[is_split] = -_CERTAIN
+    return float(np.bincount(code[rows], odds).clip(-_CERTAIN, _CERTAIN).sum())
 
 
-def _count_assets(bars: Arrays) -> int:
-    return int(np.count_nonzero(np.bincount(bars["code"])))
+def _multiples(bars: Arrays) -> list[np.ndarray]:
+    """What raw prices may have been multiplied by: nothing, 后复权's factor or 前复权's."""
+    code, factor = bars["code"], bars["adj_factor"]
+    ends = np.flatnonzero(np.diff(code, append=-1))
+    return [np.ones(len(code)), factor, factor / factor[ends].repeat(np.diff(ends, prepend=-1))]
 
 
-def _show_a_multiple(bars: Arrays) -> bool:
-    shown = np.maximum(signs.multiple_from_cents(bars), signs.multiple_from_limits(bars))
-    return bool(np.count_nonzero(shown != RAW) >= min(_WITNESSES, _count_assets(bars)))
+def _misfits(bars: Arrays) -> np.ndarray:
+    """By multiple and row, how far the asset is from amount = price x volume, in any unit."""
+    code = bars["code"]
+    if not {"amount", "volume"} <= bars.keys():
+        return np.full((3, len(code)), np.inf)
+    value = bars["volume"] * bars["close"]
+    traded = (bars["amount"] > 0) & (value > 0)
+    ratios = np.divide(bars["amount"], value, out=np.ones(len(code)), where=traded)
+    logs = (np.log10(ratios * multiple) for multiple in _multiples(bars))
+    misfits = [_mean_by_asset(np.abs(x - x.round()), traded, code)[code] for x in logs]
+    return np.nan_to_num(misfits, nan=np.inf)
 
 
-def _with_pre_close(bars: Arrays) -> Arrays:
-    """Raw bars that look adjusted, with a `pre_close` that tells the next reader otherwise."""
-    table = pl.DataFrame({name: bars[name] for name in ["code", "close", "adj_factor"]})
-    pre_close = (pl.col("close") * pl.col("adj_factor")).shift(1) / pl.col("adj_factor")
-    return bars | {"pre_close": table.select(pre_close.over("code")).to_series().to_numpy()}
+def _amounts_prove_adjustment(bars: Arrays) -> bool:
+    as_given, *restored = _misfits(bars)
+    return bool(
+        np.mean((np.minimum(*restored) < _USUAL_MISFIT) & (as_given > 2 * _USUAL_MISFIT)) > 0.5
+    )
+
+
+def _mean_by_asset(values: np.ndarray, counted: np.ndarray, code: np.ndarray) -> np.ndarray:
+    rows = np.bincount(code, counted)
+    return np.bincount(code, np.where(counted, values, 0)) / np.where(rows, rows, np.nan)
 
 
 def _restored(bars: Arrays, rows: np.ndarray, by_vendor: bool) -> Arrays:
+    """Raw prices where the vendor, the amounts or a last factor of 1 tells their scale."""
     at = np.flatnonzero(rows)
     at = at[np.argsort(bars["code"][at], kind="stable")]
     part = {name: values[at] for name, values in bars.items()}
     table = pl.DataFrame({name: part[name] for name in ["code", "adj_factor"]}, nan_to_null=True)
     filled = pl.col("adj_factor").forward_fill().backward_fill().over("code").fill_null(1.0)
     factor = part["adj_factor"] = table.select(filled).to_series().to_numpy()
-    code, multiples = part["code"], signs.multiples(part)
 
-    by_limits = signs.multiple_from_limits(part)
-    kind = np.full(len(by_limits), BACKWARD) if by_vendor else signs.multiple_from_amounts(part)
-    for shown in [] if by_vendor else [signs.multiple_from_cents(part), by_limits]:
-        kind = np.where(shown == RAW, kind, shown)
-    # Where the last factor is 1, both ways of adjusting are the same.
-    kind = np.where(multiples[signs.FORWARD] == factor, BACKWARD, kind[code])
-    multiple = np.choose(kind, multiples)
+    forward, (as_given, backward_misfit, forward_misfit) = _multiples(part)[2], _misfits(part)
+    is_forward = (forward_misfit <= backward_misfit) & (not by_vendor)
+    fits = np.minimum(backward_misfit, forward_misfit) < _USUAL_MISFIT
+    is_known = by_vendor | fits | (forward == factor)
+    multiple = np.where(is_known, np.where(is_forward, forward, factor), 1)
 
-    mended = {name: part[name] / multiple for name in PRICES if name in part}
-    for name in part.keys() & _LIMITS:
-        mended[name] = np.where(by_limits[code] == RAW, part[name] / multiple, part[name])
-    mended["adj_factor"] = np.where(kind == RAW, 1, factor)  # no sign showed the raw prices
-    if by_vendor and "volume" in part:
-        is_raw = signs.has_raw_volume(part)[code]
+    mended = {name: part[name] / multiple for name in [*PRICES, *LIMITS] if name in part}
+    mended["adj_factor"] = np.where(is_known, factor, 1)
+    if not by_vendor:  # Limits may have been adjusted or left alone, so the rules will set them.
+        mended |= {name: np.full(len(at), np.nan) for name in LIMITS if name in part}
+    elif "volume" in part:
+        is_raw = (backward_misfit < _USUAL_MISFIT) & (2 * backward_misfit < as_given)
         mended["volume"] = np.where(is_raw, part["volume"], (part["volume"] * factor).round())
     whole = {name: bars[name].copy() for name in mended}
     for name, values in mended.items():

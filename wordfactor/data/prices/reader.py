@@ -1,9 +1,12 @@
 """Daily bars as one long table, from however they were saved.
 
-This file turns what was given into dates, codes and numbers. `price_validation` then judges them.
+This file turns what was given into dates, codes and numbers. `validation` then judges them.
 """
 
+import re
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -11,29 +14,41 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 from wordfactor.data import marker, vendors
+from wordfactor.data.account import ledger
 from wordfactor.data.io import asset_columns, headers
-from wordfactor.data.io.headers import Columns, Fields
+from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, parse_numbers
 from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, Sheet, Wanted
+from wordfactor.data.io.sheets import Column, Sheet, Wanted, frame_columns
 from wordfactor.data.io.sources import Table, describe
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.prices import layouts
-from wordfactor.data.prices.adjustment_signs import Arrays
-from wordfactor.data.prices.file_codes import FileCodes
-from wordfactor.data.prices.frames import typed_rows
-from wordfactor.data.prices.numbers import CLUES, NUMBER_FIELDS, PriceRows, completed, our_numbers
-from wordfactor.data.prices.validation import COLUMNS, valid_bars
+from wordfactor.data.prices.layouts import FileCodes
+from wordfactor.data.prices.raw import Arrays
+from wordfactor.data.prices.validation import (
+    CLUES,
+    COLUMNS,
+    NUMBER_FIELDS,
+    PriceRows,
+    Reading,
+    completed,
+    our_numbers,
+    valid_bars,
+)
 from wordfactor.data.vendors import Vendor
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, check_choice
 from wordfactor.market.clock import Clock
-from wordfactor.market.codes import calendar_of
+from wordfactor.market.codes import calendar_of, normalize_code
 from wordfactor.threads import in_threads, refuse_fork
 
 # A clue's cell may be CRSP's letter for a missing return, or a "turnover" in percent.
 _NO_CLUE = r"^\D*$|%"
+
+# A code with anything else in it goes to `parse_codes`, which may mend or refuse it.
+_PLAIN_CODE = re.compile(r"(?!\d{5}$)[\w^&=]+([.-][A-Za-z]+)*|[A-Za-z]+\.\d{6}")
 
 
 def read_prices(
@@ -43,6 +58,7 @@ def read_prices(
     dayfirst: bool | None = None,
     asset: str | None = None,
     adjusted: bool | None = None,
+    volume: str | None = None,
 ) -> pd.DataFrame:
     """Read daily bars from a long, wide, two-level or one-stock table.
 
@@ -54,16 +70,20 @@ def read_prices(
         asset: The code of a one-stock table that has no column of codes. Among several files,
             one that is named after a code keeps that code.
         adjusted: Whether the prices already include the table's adjustment factor. Needed only
-            if the table does not show it.
+            if the table does not prove it.
+        volume: "shares" or "lots": the unit of A-share volume. By default the header, the amounts
+            traded or the vendor tell, and otherwise it is shares.
 
     Returns:
         A row per bar, sorted by `date` and `asset`, with `close` and `adj_factor`. A price times
         `adj_factor` is comparable across days. `open`, `high`, `low`, `volume` (in shares),
         `pre_close`, `up_limit`, `down_limit` and `is_st` are there where given. A row without a
-        close is no bar.
+        close is no bar. Where `pre_close` does not show that the prices are raw, `adj_close` is
+        added, so that no question is asked twice.
 
     Raises:
         InputError: If a cell cannot be read or is impossible, or a day has two different closes.
+        Question: If the table leaves a meaning open. Its `key` is the argument that answers it.
 
     Example:
         >>> import pandas as pd
@@ -76,7 +96,9 @@ def read_prices(
     """
     if not isinstance(adjusted, bool | None):
         raise InputError(f"adjusted must be True, False or None; got {adjusted!r}.")
-    rows = _given_rows(source, columns, dayfirst, asset)
+    if volume is not None:
+        check_choice("volume", volume, ("shares", "lots"))
+    rows = _given_rows(source, columns, dayfirst, asset, volume)
     bars = valid_bars(rows.arrays, rows.assets, describe(source), adjusted)
 
     def column(name: str) -> pd.Series:
@@ -97,20 +119,20 @@ def read_price_rows(source: Table) -> PriceRows:
 
     It spares writing a code in each row and looking each one up again. An asset may have no bar.
     """
-    rows = _given_rows(source, None, None, None)
+    rows = _given_rows(source, None, None, None, None)
     bars = valid_bars(rows.arrays, rows.assets, describe(source))
     return PriceRows(bars, rows.assets, rows.simulated)
 
 
 def _given_rows(
-    source: Table, columns: Columns, dayfirst: bool | None, asset: str | None
+    source: Table, columns: Columns, dayfirst: bool | None, asset: str | None, volume: str | None
 ) -> PriceRows:
     check_dayfirst(dayfirst)
     fields = Fields(headers.PRICES, columns, vendors.PRICES)
-    rows = typed_rows(source, fields) if isinstance(source, pd.DataFrame) else None
+    rows = _typed_rows(source, fields, volume) if isinstance(source, pd.DataFrame) else None
     if rows is None:
         refuse_fork()
-        parser = _PriceParser(fields, TimeParser(dayfirst), FileCodes(source, asset))
+        parser = _PriceParser(fields, TimeParser(dayfirst), FileCodes(source, asset), volume)
         wanted = Wanted(fields.keys | asset_columns.CODE_MAP_KEYS)
         # A doubtful date such as 01/02/2026 is settled by a look at all the files.
         all_orders = partial(read_all, source, wanted, parser.day_orders)
@@ -157,6 +179,7 @@ class _PriceParser:
     fields: Fields
     times: TimeParser
     file_codes: FileCodes
+    volume: str | None
 
     def day_orders(self, sheet: Sheet) -> set[bool]:
         if asset_columns.new_codes(sheet) is not None:
@@ -166,16 +189,17 @@ class _PriceParser:
     def parse(self, sheet: Sheet) -> _Parsed:
         if (new_codes := asset_columns.new_codes(sheet)) is not None:
             return _Parsed([], new_codes)
-        vendor = self.fields.vendor(sheet.names)
-        return _Parsed([self._parse(given, vendor) for given in self._columns(sheet)], {})
+        return _Parsed([self._parse(given, sheet) for given in self._columns(sheet)], {})
 
     def _columns(self, sheet: Sheet) -> Iterator[dict[str, Column]]:
         return layouts.long_columns(sheet, self.fields, self.file_codes)
 
-    def _parse(self, given: dict[str, Column], vendor: Vendor) -> PriceRows:
+    def _parse(self, given: dict[str, Column], sheet: Sheet) -> PriceRows:
+        vendor = self.fields.vendor(sheet.names)
         numbers = _numbers(given, vendor)
         # A row with no number in it need have no date or code either.
         if (blank := _blank_rows(numbers)).any():
+            sheet.notes.left_out["no numbers"] += int(blank.sum())
             numbers = {name: values[~blank] for name, values in numbers.items()}
             given = {name: column.where(pl.Series(~blank)) for name, column in given.items()}
         if "share_class" in given:
@@ -187,7 +211,8 @@ class _PriceParser:
         _refuse_intraday(given, arrays)
         named = {field: column.name for field, column in given.items()}
         simulated = "source" in given and marker.any_simulated(given["source"].values.unique())
-        return PriceRows(completed(arrays, assets, named, vendor), assets, simulated)
+        reading = Reading(named, vendor, self.volume, sheet.origin, sheet.notes)
+        return PriceRows(completed(arrays, assets, reading), assets, simulated)
 
 
 def _numbers(given: dict[str, Column], vendor: Vendor) -> Arrays:
@@ -244,3 +269,83 @@ def _refuse_intraday(given: dict[str, Column], rows: Arrays) -> None:
         raise InputError(
             f"{given['date'].origin} holds intraday bars, several to a day. Export daily bars."
         )
+
+
+def _typed_rows(frame: pd.DataFrame, fields: Fields, volume: str | None) -> PriceRows | None:
+    """The rows of a long frame that needs no parsing, whatever its headers; otherwise None.
+
+    Every report reads its prices again, and this spares it a copy of them.
+    """
+    columns = frame_columns(frame)
+    names = [name for name, _ in columns]
+    found, vendor = fields.match(names, describe(frame)), fields.vendor(names)
+    given = {field: columns[at][1] for field, at in found.items()}
+    if frame.empty or vendor.skip or vendor.respell or not _is_typed(given, names):
+        return None
+
+    def refuse(name: str, wrong: np.ndarray, why: str) -> None:
+        rows = pl.int_range(len(frame), eager=True)
+        values = pl.Series(given[name].to_numpy())
+        Column(values, names[found[name]], rows, describe(frame)).refuse(pl.Series(wrong), why)
+
+    numbers = {name: given[name].to_numpy(float) for name in NUMBER_FIELDS if name in given}
+    with ThreadPoolExecutor(1) as pool:  # 3.6 million rows take 57 ms, or 78 without it
+        numbering = pool.submit(_numbered, given["asset"])
+        dates = pd.DatetimeIndex(given["date"]).as_unit("us").to_numpy()
+        are_days = _are_days(dates)
+        valid = our_numbers(numbers, vendor, refuse)
+    spelt, positions = numbering.result()
+    if not (are_days and spelt and all(map(_PLAIN_CODE.fullmatch, spelt))):
+        return None
+    ours = [normalize_code(code) for code in spelt]
+    assets, codes = asset_columns.renumbered(ours, positions)
+    named = {field: names[at] for field, at in found.items()}
+    ledger().roles |= dict.fromkeys(names, "") | {name: field for field, name in named.items()}
+    reading = Reading(named, vendor, volume, describe(frame), ledger())
+    arrays = completed(valid | {"date": dates, "code": codes}, assets, reading)
+
+    text = str(pd.Series([""]).dtype)  # whichever this version of pandas gives to text
+    kept = {name: "float64" for name in numbers if arrays.get(name) is numbers[name]}
+    kept |= {"date": "datetime64[us]"} | ({"asset": text} if ours == spelt else {})
+    shared = {name: pd.Series(given[name]) for name in kept if str(given[name].dtype) == kept[name]}
+    simulated = "source" in given and marker.any_simulated(_distinct(given["source"]))
+    return PriceRows(arrays, assets, simulated, shared)
+
+
+def _is_typed(given: Mapping[str, pd.Series | pd.Index], names: list[str]) -> bool:
+    kinds = {
+        name: values.dtype.kind if isinstance(values.dtype, np.dtype) else None
+        for name, values in given.items()
+    }
+    return (
+        {"date", "asset", "close"} <= given.keys()
+        and kinds["date"] == "M"
+        and given["asset"].dtype.kind in "OU"
+        and all(kinds[name] in ("f", "i", "u") for name in NUMBER_FIELDS if name in given)
+        and not any(key(name) in layouts.CLOCKS for name in names)
+    )
+
+
+def _numbered(assets: pd.Series | pd.Index) -> tuple[list[str], np.ndarray]:
+    """The distinct spellings and each row's position among them; none unless all are text."""
+    with suppress(pa.ArrowException):  # text mixed with numbers
+        texts = pa.chunked_array(pa.array(assets))
+        if not texts.null_count:
+            coded = texts.dictionary_encode().unify_dictionaries().combine_chunks()
+            return [str(code) for code in coded.dictionary.to_pylist()], coded.indices.to_numpy()
+    return [], np.array([])
+
+
+def _distinct(values: pd.Series | pd.Index) -> pd.Index:
+    if isinstance(values.dtype, pd.CategoricalDtype) and len(values.dtype.categories) == 1:
+        return values.dtype.categories
+    return pd.Index(values.unique())
+
+
+def _are_days(dates: np.ndarray) -> bool:
+    """Whether no date is blank or has a time of day."""
+    day = np.timedelta64(1, "D") // np.timedelta64(1, "us")
+    moments = dates.view(np.int64)
+    # In blocks that stay in the cache, and by division, which numpy does faster than remainders.
+    blocks = np.array_split(moments, len(moments) // 65_536 + 1)
+    return all((block // day * day == block).all() for block in blocks)

@@ -4,15 +4,22 @@ A table is a dict of equally long arrays. Each step hands back the very arrays t
 where they need no mending, so one that was read before is checked but never copied.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
+from wordfactor.data.account import Ledger, ledger
+from wordfactor.data.io.headers import ADJUSTED
+from wordfactor.data.prices import raw
 from wordfactor.data.prices.adjustment import complete_factors, spread_factors
-from wordfactor.data.prices.adjustment_signs import Arrays
-from wordfactor.data.prices.raw import PRICES, as_traded
-from wordfactor.errors import ColumnError, InputError
+from wordfactor.data.prices.raw import PRICES, Arrays, as_traded
+from wordfactor.data.vendors import Vendor
+from wordfactor.errors import ColumnError, InputError, Question
+from wordfactor.market.codes import is_a_share
 from wordfactor.threads import in_threads
 
 # Raises an error, given a column's name, where it is wrong, and the end of the message.
@@ -20,8 +27,8 @@ Refuse = Callable[[str, np.ndarray, str], None]
 
 # In the order of the columns that `read_prices` gives.
 NUMBERS = "open high low close volume adj_factor pre_close up_limit down_limit".split()
-COLUMNS = [*NUMBERS, "is_st"]
-_OF_FILES = ["expects_factor", "said_adjusted", "said_raw", "our_headers"]
+COLUMNS = [*NUMBERS, "is_st", "adj_close"]
+_OF_FILES = ["expects_factor", "said"]
 _NEVER_NEGATIVE = {"volume", "adj_factor"}
 _NEVER_ZERO = {*PRICES, "adj_close", "adj_factor"}
 # Two downloads of one close may differ by this share, through rounding.
@@ -29,6 +36,15 @@ _SAME_CLOSE = 1e-6
 _MICROSECONDS_IN_A_DAY = 86_400_000_000
 # Rows are put in order through a grid of days x assets if it has at most this many cells a row.
 _SPARSEST_GRID = 8
+
+# These only help to read the others.
+CLUES = ["return", "amount", "trading"]
+NUMBER_FIELDS = [*COLUMNS, "divisor", *CLUES]
+_SHARES_IN_A_LOT = 100
+_UNITS = {"百万": 10**6, "亿": 10**8, "万": 10**4, "千": 1000}
+# What amount / (volume x close) comes to, with the amount in yuan, thousands or ten thousands.
+_IN_LOTS_BY_RATIO = {100: True, 0.1: True, 0.01: True, 1: False, 0.001: False, 0.0001: False}
+_ROWS_JUDGED = 2000
 
 
 def valid_numbers(numbers: Arrays, refuse: Refuse) -> Arrays:
@@ -55,8 +71,8 @@ def valid_bars(
     Args:
         rows: The rows of all files: `date`, `code` (a position in `assets`), the columns from
             `valid_numbers`, and what is known of each row's file: `expects_factor` if it has
-            factors, `said_adjusted` or `said_raw` if its layout tells whether prices include
-            them, `our_headers`, and `ex_date` where it lists only the days on which they change.
+            factors, what its headers `said` of whether prices include them,
+            and `ex_date` where it lists only the days on which they change.
         assets: The distinct codes, sorted.
         origin: What to call the table in a message.
         adjusted: Whether the user says that the prices include the factor.
@@ -80,11 +96,16 @@ def valid_bars(
     if "ex_date" in rows:
         rows = spread_factors(rows, assets, origin)
     if (no_close := np.isnan(rows["close"])).any():
+        ledger().left_out["no close"] += int(no_close.sum())
         rows = {name: values[~no_close] for name, values in rows.items()}
     blank = [name for name in COLUMNS if name in rows and _is_blank(rows[name])]
     bars = {name: values for name, values in rows.items() if name not in blank}
-    bars = as_traded(bars, assets, origin, adjusted)
-    return bars | {"adj_factor": complete_factors(bars, assets, origin)}
+    bars, is_open = as_traded(bars, assets, origin, adjusted)
+    factor = complete_factors(bars, assets, origin)
+    # Beside an adjusted close the question is settled, however the table is later cut or saved.
+    return (
+        bars | {"adj_factor": factor} | ({"adj_close": bars["close"] * factor} if is_open else {})
+    )
 
 
 def _is_blank(values: np.ndarray) -> bool:
@@ -115,7 +136,8 @@ def _put_in_order(rows: Arrays, assets: Sequence[str], origin: str) -> Arrays:
         table = table.fill_nan(None)
         _refuse_two_closes(table, assets, origin)
         firsts = pl.exclude(_OF_FILES).first(ignore_nulls=True)
-        table = table.group_by("cell", maintain_order=True).agg(firsts, pl.col(_OF_FILES).any())
+        table = table.group_by("cell", maintain_order=True).agg(firsts, pl.col(_OF_FILES).max())
+        ledger().left_out["joined to another row of that day and asset"] += len(cells) - len(table)
     return {name: table[name].to_numpy() for name in rows}
 
 
@@ -140,3 +162,161 @@ def _refuse_two_closes(table: pl.DataFrame, assets: Sequence[str], origin: str) 
             f"{origin} has two closes for {assets[row['code']]} on {row['date']:%Y-%m-%d}: "
             f"{row['other']:g} and {row['close']:g}. Give one bar a day, from one download."
         )
+
+
+class PriceRows(NamedTuple):
+    """Prices as arrays.
+
+    Attributes:
+        arrays: `date`, `code` (a position in `assets`) and the columns of numbers.
+        assets: The distinct codes, sorted.
+        simulated: Whether they come from the simulated market.
+        shared: The columns of the user's DataFrame that hold just what the arrays do.
+    """
+
+    arrays: Arrays
+    assets: list[str]
+    simulated: bool
+    shared: Mapping[str, pd.Series] = {}
+
+
+def our_numbers(numbers: Arrays, vendor: Vendor, refuse: Refuse) -> Arrays:
+    """Valid numbers, where `adj_factor` or `pre_close` says all that is known of the adjustment."""
+    numbers = valid_numbers(_unsigned(numbers) if vendor.signed else numbers, refuse)
+    returns, divisor = (numbers.pop(name, None) for name in ["return", "divisor"])
+    adj_close = numbers.get("adj_close")
+    if (trading := numbers.pop("trading", None)) is not None and "volume" in numbers:
+        numbers["volume"] = np.where(trading == 0, 0, numbers["volume"])
+    if "close" not in numbers:
+        if adj_close is None:
+            return numbers
+        # Raw opens would not match an adjusted close, and a factor would adjust it twice.
+        unfit = {*PRICES, *raw.LIMITS, "adj_factor", "amount"}
+        return {name: numbers[name] for name in numbers if name not in unfit} | {"close": adj_close}
+    close = numbers["close"]
+    if adj_close is not None and "adj_factor" not in numbers:
+        factor = np.divide(adj_close, close, out=np.full(len(close), np.nan), where=close != 0)
+        why = ", and its close has the other sign. Delete the column, or download it again."
+        refuse("adj_close", factor < 0, why)
+        numbers["adj_factor"] = np.where(factor == 0, np.nan, factor)
+    elif returns is not None and not numbers.keys() & {"adj_factor", "pre_close"}:
+        numbers["pre_close"] = (close / np.where(returns > -1, 1 + returns, np.nan)).round(4)
+    elif divisor is not None:
+        factor = numbers.get("adj_factor", np.ones(len(close)))
+        if np.isnan(factor).all():  # Compustat has none for a stock that never paid a dividend
+            factor = np.ones(len(close))
+        numbers["adj_factor"] = factor / np.where(divisor > 0, divisor, np.nan)
+    return numbers
+
+
+def _unsigned(numbers: Arrays) -> Arrays:
+    """CRSP negates a price that is a quote, and writes a missing volume as -99."""
+    mended = {name: np.abs(values) for name, values in numbers.items() if name in PRICES}
+    if "volume" in numbers:
+        mended["volume"] = np.where(numbers["volume"] < 0, np.nan, numbers["volume"])
+    return numbers | mended
+
+
+class Reading(NamedTuple):
+    """What is known of one table besides its numbers.
+
+    Attributes:
+        headers: The header of each field.
+        vendor: Its layout.
+        volume: The unit of A-share volume, if the user has said.
+        origin: What to call it in a message.
+        notes: Where to note what is found.
+    """
+
+    headers: dict[str, str]
+    vendor: Vendor
+    volume: str | None
+    origin: str
+    notes: Ledger
+
+
+def completed(arrays: Arrays, assets: list[str], reading: Reading) -> Arrays:
+    """One table's dates, codes and numbers for `valid_bars`."""
+    arrays, size, named = dict(arrays), len(arrays["date"]), reading.headers
+    if "volume" in arrays:
+        a_shares = np.array([is_a_share(asset) for asset in assets], bool)
+        arrays["volume"] = _volume_in_shares(arrays, a_shares, reading)
+    if "adj_factor" not in arrays:
+        arrays.pop("amount", None)
+    if reading.vendor.ex_dates:
+        arrays["ex_date"] = np.ones(size)
+    said = raw.BY_VENDOR if reading.vendor.adjusted else raw.UNSAID
+    # A factor that we worked out, as from Adj Close, is not in the closes.
+    if "adj_factor" in arrays and ("adj_factor" not in named or "divisor" in named):
+        said = raw.SAID_RAW
+    elif ADJUSTED.search(named.get("close", "")):
+        said = raw.SAID_ADJUSTED
+    elif "不复权" in named.get("close", ""):
+        said = raw.SAID_RAW
+    arrays["said"] = np.full(size, said, np.int8)
+    arrays["expects_factor"] = np.full(size, "adj_factor" in arrays)
+    return arrays
+
+
+def _volume_in_shares(rows: Arrays, a_shares: np.ndarray, reading: Reading) -> np.ndarray:
+    """The volume of `rows`, whose codes index `a_shares`. Only those are ever in lots."""
+    unit = next((size for word, size in _UNITS.items() if word in reading.headers["volume"]), None)
+    volume = rows["volume"] * unit if unit else rows["volume"]
+    if not a_shares.any():
+        return volume
+    in_lots, proof = _is_in_lots(rows, reading)
+    reading.notes.meanings.add(("volume", f"{'lots' if in_lots else 'shares'}, by {proof}"))
+    if not in_lots and not reading.volume:
+        is_scaled = unit or reading.vendor.adjusted or proof not in ("default", "the vendor")
+        if not is_scaled and _are_hundredths(volume[:: len(volume) // _ROWS_JUDGED + 1]):
+            raise Question(
+                f"{reading.origin} has volumes in hundredths, but shares are whole. Pass "
+                'volume="lots" if they are lots of 100 (手), or else volume="shares".',
+                "volume",
+                {"lots of 100 (手)": "lots", "shares (股)": "shares"},
+            )
+        return volume
+    shares = (volume * (_SHARES_IN_A_LOT if in_lots else 1)).round()
+    return shares if a_shares.all() else np.where(a_shares[rows["code"]], shares, volume)
+
+
+def _is_in_lots(rows: Arrays, reading: Reading) -> tuple[bool, str]:
+    """Whether volume is in lots, and what says so."""
+    header, vendor = reading.headers["volume"], reading.vendor
+    if reading.volume:
+        return reading.volume == "lots", "your answer"
+    if re.search(r"股|share", header, re.IGNORECASE):
+        return False, "the header"
+    if re.search(r"(?<!总)手|lot", header, re.IGNORECASE):
+        return True, "the header"
+    if "amount" in rows and "close" in rows and len(rows["date"]):
+        spread = slice(None, None, len(rows["date"]) // _ROWS_JUDGED + 1)
+        shown = _shows_lots(rows, spread, 0.1 if vendor.lots is None else 0.02)
+        if shown is None and vendor.lots is None:  # prices adjusted backwards end as they traded
+            shown = _shows_lots(rows, rows["date"] == rows["date"].max(), 0.1)
+        if shown is not None:
+            return shown, "the amounts traded"
+    return (False, "default") if vendor.lots is None else (vendor.lots, "the vendor")
+
+
+def _are_hundredths(volume: np.ndarray) -> bool:
+    """Whether volumes often have two decimals and never more."""
+    volume = volume[volume > 0]
+    is_whole, are_cents = (np.abs(volume - volume.round(n)) < 1e-6 for n in (0, 2))
+    return bool(are_cents.all() and (~is_whole).sum() > len(volume) / 4)
+
+
+def _shows_lots(rows: Arrays, some: slice | np.ndarray, tolerance: float) -> bool | None:
+    """What the amounts of some rows show, if nine in ten agree.
+
+    Adjusted prices can fit the wrong unit by chance, so only a close fit overrules a vendor.
+    """
+    amount, value = rows["amount"][some], rows["volume"][some] * rows["close"][some]
+    traded = (amount > 0) & (value > 0)
+    ratios = amount[traded] / value[traded]
+    for usual, in_lots in _IN_LOTS_BY_RATIO.items():
+        near = np.count_nonzero(np.abs(ratios / usual - 1) < 0.1)
+        if near > 0.9 * len(ratios) and abs(np.median(ratios) / usual - 1) < tolerance:
+            return in_lots
+    # 前复权 lowers old prices, though not so far that shares would look like this.
+    return True if len(ratios) and np.min(ratios) > _SHARES_IN_A_LOT else None

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from wordfactor.data.completeness import partial_dates
 from wordfactor.errors import InputError
 from wordfactor.factor.panel import Input, Panel, Tie, dates_at
 from wordfactor.factor.steps import arithmetic
@@ -38,6 +39,8 @@ class Combine:
         first, last = min(p.days[0] for p in panels), max(p.days[-1] for p in panels)
         days = clock.trading_days(first, last + MARGIN)
 
+        for name, part in parts.items():
+            _refuse_a_partial_end(name, part)
         timings = [_Timing.of(part, days) for part in panels]
         fresh = np.any([timing.fresh for timing in timings], axis=0)
         holds = [timing.holds for timing in timings]
@@ -113,6 +116,7 @@ class _Timing(NamedTuple):
             fresh = np.isin(today, entries)
             return cls(latest, np.where(fresh, latest, -1)[:, None], fresh)
         known = ~np.isnan(part.values)
+        known[partial_rows(part)] = False
         given = np.flatnonzero(known.any(axis=1))
         fresh = np.isin(today, entries[given])
         return cls(latest, _held_rows(known, given, entries, len(days)), fresh)
@@ -137,6 +141,39 @@ class _Timing(NamedTuple):
         if not part.assets.equals(assets):
             values, apart = (take_rows(grid.T, columns).T for grid in (values, apart))
         return values, Tie(take_rows(part.tie.level, newest), apart)
+
+
+def partial_rows(part: Panel) -> np.ndarray:
+    """Which rows of a plain table have values for only some of the assets that it usually has.
+
+    Where assets report on different days, a short row is no fault. It brings other assets than the
+    last whole row did.
+    """
+    if part.origins:
+        return np.zeros(len(part.days), bool)
+    known = ~np.isnan(part.values)
+    counts = known.sum(axis=1)
+    partial = partial_dates(counts)
+    whole = np.flatnonzero((counts > 0) & ~partial)
+    for row in np.flatnonzero(partial):
+        before = known[whole[: whole.searchsorted(row)][-2:]]
+        usual = before.all(axis=0)
+        partial[row] = (
+            2 * usual.sum() > before[-1].sum() and 2 * usual[known[row]].sum() > counts[row]
+        )
+    return partial
+
+
+def _refuse_a_partial_end(name: str, part: Panel) -> None:
+    """Today's orders would come from that row. Earlier ones are passed over, and reports say so."""
+    if (partial := partial_rows(part)).any():
+        counts = np.count_nonzero(~np.isnan(part.values), axis=1)
+        if partial[last := np.flatnonzero(counts)[-1]]:
+            raise InputError(
+                f"{name!r} cannot be combined: its last row, {part.days[last]:%Y-%m-%d}, has only "
+                f"{counts[last]:,} of its usual {counts[~partial & (counts > 0)][-1]:,} assets. "
+                "Complete its last rows, or drop them."
+            )
 
 
 def _held_rows(known: np.ndarray, given: np.ndarray, entries: np.ndarray, days: int) -> np.ndarray:
