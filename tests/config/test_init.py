@@ -38,6 +38,7 @@ def test_without_a_terminal_all_questions_are_listed_with_their_flags(run):
     assert done.exit_code == 1
     for flag in ("--dayfirst", "--monthfirst", "--tz ZONE", "--adjusted", "--unadjusted"):
         assert f"\n  {flag}" in done.stderr
+    assert "assumed until you answer: adjusted = " in done.stdout
     assert not Path("wordfactor.toml").exists()
 
 

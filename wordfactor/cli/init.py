@@ -90,7 +90,7 @@ def _settled(
 
     Without a terminal each question goes to `questions`, and its first answer is assumed.
     """
-    keys, is_asking, already = config[section], sys.stdin.isatty(), len(questions)
+    keys, is_asking, assumed = config[section], sys.stdin.isatty(), []
     # The one flag serves all tables, so it is kept only for those that ask.
     dayfirst = None if section == "news" else keys.pop("dayfirst", None)
     before_typing = None
@@ -113,6 +113,7 @@ def _settled(
             else:
                 questions.append(text)
                 answer = next(iter(question.answers.values()), _STAND_INS.get(key))
+                assumed.append(f"{key} = {toml(answer)}")
             if answer is not None:
                 keys[key] = keys.get(key, {}) | answer if key == "columns" else answer
         except InputError as error:
@@ -123,8 +124,8 @@ def _settled(
                 return keys
             keys, before_typing = before_typing, None
     _show(account)
-    if len(questions) > already:
-        click.echo("  " + _("Some of this is assumed, until the questions below are answered."))
+    if assumed:
+        click.echo(printable("  " + _("assumed until you answer") + ": " + listed(assumed)))
     return keys
 
 
