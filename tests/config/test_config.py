@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
 from wordfactor import data
+from wordfactor.cli import main
 from wordfactor.config.file import toml
 from wordfactor.config.settings import ANY, SECTIONS, STEPS
 
@@ -162,7 +164,9 @@ def test_every_key_is_the_name_of_an_argument():
     own = {"path", "weights", "store", "scheduler", "steps"}
     assert SECTIONS["factor"].keys() - own <= arguments(wf.news_factor)
     assert SECTIONS["tearsheet"].keys() <= arguments(wf.tear_sheet)
-    for step in STEPS.keys() - {"negate"}:
+    assert SECTIONS["themes"].keys() <= arguments(wf.find_themes)
+    assert SECTIONS["morning"].keys() <= arguments(wf.brief) | {"trends"}
+    for step in STEPS.keys() - {"negate", "themes"}:
         method = wf.combine if step == "combine" else getattr(wf.Factor, step)
         assert STEPS[step].keys() - {ANY} <= arguments(method)
 
@@ -176,7 +180,7 @@ def test_every_key_is_the_name_of_an_argument():
         ("[factor]\nsmooth = 5", "It is one of the steps"),
         ("[backtest]\nmax-positions = 5", "Did you mean max_positions?"),
         ("[backtset]\ntop = 5", "no section [backtset]. Did you mean backtest?"),
-        ("window = 5", "window stands before any section. It belongs in [factor]."),
+        ("window = 5", "window stands before any section. It belongs in [factor] or"),
         ("news = 'news'", "Write [news] above path = ..."),
         ("[factor]\nwindow = '20'", 'window in [factor] must be a whole number; got "20"'),
         ("[factor]\nwindow = true", "window in [factor] must be a whole number; got true"),
@@ -193,7 +197,7 @@ def test_every_key_is_the_name_of_an_argument():
         ("[factor]\nsteps = [{ smooth = 5 }]", "Write { smooth = { halflife = ... } }"),
         ("[factor]\nsteps = [{ smooth = {} }]", "smooth needs the key halflife"),
         ("[factor]\nsteps = [{ negate = {}, select = {} }]", "has one name"),
-        ("[factor]\nsteps = ['negate']", "Each of steps in [factor] must be a table"),
+        ("[factor]\nsteps = ['negate']", "Each of steps in [factor] must be a step"),
         ("[news]\npath = ''", "is empty"),
         ('[news]\npath = "D:\\news"', "between single quotes"),
         ('[news]\npath = "D:\\data"', "between single quotes"),
@@ -244,3 +248,47 @@ def test_a_question_comes_with_its_flag_and_its_key(project, run, small):
     for command in ("signal", "trends"):
         asked = run(f"{command} odd.csv").stderr
         assert asked.count("pass --dayfirst or --monthfirst, or set dayfirst in [news]") == 1
+
+
+def test_a_study_tries_every_combination_in_one_pass(project, market, monkeypatch):
+    config = project(
+        """
+        [study]
+        window = [5, 10]
+        periods = 5
+        steps = [[], [{ select = { tone = "negative" } }, { spread = { over = "industry" } }]]
+        """
+    )
+    for name in ("news", "stocks", "prices"):
+        getattr(market, name).to_parquet(f"long_{name}.parquet")
+        config = config.replace(**{name: {"path": f"long_{name}.parquet"}})
+    signed = wf.news_factor(market.news, market.stocks, signed=True)
+    passes, build = [], wf.news_factor
+    monkeypatch.setattr(wf, "news_factor", lambda *a, **k: passes.append(1) or build(*a, **k))
+    summary = config.study().summary
+    variant = signed.rescore(window=10, signed=False).select(tone="negative").spread("industry")
+    name = "window=10, select(tone='negative').spread(over=industry)"
+    assert len(summary) == 4 and len(passes) == 1
+    expected = wf.tear_sheet(variant, market.prices, 5).summary["ic"].iloc[0]
+    assert summary.at[(name, "5D"), "ic"] == pytest.approx(expected)
+
+
+def test_themes_are_a_step_and_a_command(project, small):
+    term = "业绩"
+    config = project(
+        f"""
+        [factor]
+        steps = [{{ themes = {{}} }}, {{ spread = {{ over = "themes" }} }}]
+        [themes]
+        terms = {{ "{term}" = ["净利"] }}
+        window = 5
+        """
+    )
+    themes = wf.find_themes(small.news, small.stocks, {term: ["净利"]}, window=5)
+    assert_frame_equal(config.factor().values, themes.factor().spread(themes).values)
+    day = themes.heat(term)["count"][10:].idxmax()
+    result = CliRunner().invoke(main, ["themes", "--as-of", f"{day:%Y-%m-%d}"])
+    assert themes.hot(day)["headlines"][0][0] in result.output
+    assert term in Path("themes.html").read_text("utf-8")
+    with pytest.raises(wf.InputError, match="must come first"):
+        config.replace(select={"in_title": True}).factor()

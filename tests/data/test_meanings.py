@@ -15,7 +15,9 @@ def rows(table, columns):
 def workbook(path, **sheets):
     with pd.ExcelWriter(path / "book.xlsx") as book:
         for name, cells in sheets.items():
-            pd.DataFrame(map(pd.Series, cells)).to_excel(book, sheet_name=name, header=False, index=False)
+            pd.DataFrame(map(pd.Series, cells)).to_excel(
+                book, sheet_name=name, header=False, index=False
+            )
     return path / "book.xlsx"
 
 

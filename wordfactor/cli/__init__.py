@@ -16,8 +16,9 @@ from wordfactor.errors import ColumnError, StaleNewsError, WordfactorError
 
 _MODULES = {
     "init": "init", "demo": "factor", "factor": "factor", "signal": "factor", "explain": "factor",
-    "tearsheet": "factor", "backtest": "trading", "fetch": "fetch",
+    "tearsheet": "factor", "study": "factor", "backtest": "trading", "fetch": "fetch",
     "orders": "trading", "brief": "trading",
+    "themes": "topics",
     "keywords": "topics", "similar": "topics", "trends": "topics", "graph": "topics",
     "sentiment": "sentiment",
 }  # fmt: skip

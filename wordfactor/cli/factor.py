@@ -1,4 +1,4 @@
-"""The commands `demo`, `factor`, `signal`, `explain` and `tearsheet`."""
+"""The commands `demo`, `factor`, `signal`, `explain`, `tearsheet` and `study`."""
 
 from __future__ import annotations
 
@@ -148,6 +148,19 @@ def tearsheet(config: Config, out: str | None, form: str) -> None:
     # Beside CSV or JSON, sentences go to the error stream, so that the table can be piped.
     click.echo("\n".join([*sheet.findings, ""]), err=form != "table")
     show(sheet.summary[columns].reset_index(names="period"), form)
+    if path:
+        click.echo("\n" + _("Wrote {path}").format(path=path), err=form != "table")
+
+
+@click.command(cls=ConfigCommand, settings=FACTOR + settings_in("study"), page="study.html")
+@page_option
+@format_option
+def study(config: Config, out: str | None, form: str) -> None:
+    """Test the grid of variants under [study] together, and the best of them on a holdout."""
+    result = config.study()
+    path = out and result.save(out)
+    click.echo("\n".join([*result.findings, ""]), err=form != "table")
+    show(result.summary.drop(columns="chance").sort_values("p_value").reset_index(), form)
     if path:
         click.echo("\n" + _("Wrote {path}").format(path=path), err=form != "table")
 

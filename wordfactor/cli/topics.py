@@ -1,4 +1,4 @@
-"""The keywords, similar, trends and graph commands."""
+"""The themes, keywords, similar, trends and graph commands."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wordfactor.cli.command import ConfigCommand, settings_in
-from wordfactor.cli.output import format_option, page_option, show
+from wordfactor.cli.output import format_option, page_option, printable, show
 from wordfactor.config import Config
-from wordfactor.language import _
+from wordfactor.language import _, day_text, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -191,3 +191,49 @@ def graph(config: Config, out: str, **options: Any) -> None:
 
     drawn = term_graph(config.needed("news"), **_given(config, options))
     click.echo(_("Wrote {path}: {what}").format(path=drawn.save(out), what=repr(drawn)))
+
+
+@click.command(
+    cls=_NewsCommand, settings=[*_DATED, "factor.aliases", "factor.ignore", "themes.window"]
+)
+@click.option(
+    "--term", multiple=True, metavar="NAME[=SPELLING,...]",
+    help="A theme of your own; may be repeated.  [default: those found in the news]",
+)  # fmt: skip
+@click.option("--as-of", metavar="TIME", help="A date is its cutoff.  [default: the news's end]")
+@click.option("--top", type=click.IntRange(1), default=10, help="How many to give.")
+@click.option("--members", metavar="THEME", help="List this theme's stocks instead.")
+@page_option
+@format_option
+def themes(
+    config: Config,
+    term: tuple[str, ...],
+    as_of: str | None,
+    top: int,
+    members: str | None,
+    out: str | None,
+    form: str,
+) -> None:
+    """Print and save the day's hot themes, with their stocks and headlines."""
+    named = (text.partition("=") for text in term)
+    terms = {name: others.split(",") if others else [] for name, _sign, others in named}
+    found = config.themes(**{"terms": terms} if terms else {})
+    title = _("Hot themes on {day}") if members is None else _("Members on {day}")
+    table = found.hot(as_of, top) if members is None else found.members(members, as_of).head(top)
+    click.echo(title.format(day=day_text(found.day(as_of))), err=form != "table")
+    if members is not None or form == "json":
+        show(table, form)
+    elif form == "csv":
+        lists = {name: table[name].map(" | ".join) for name in ("assets", "names", "headlines")}
+        show(table.assign(**lists), form)
+    else:
+        for theme in table.to_dict("records"):
+            counted = _("{count:,} articles, against a usual {baseline:.1f}").format(**theme)
+            lines = [f"{theme['theme']}: {counted}", listed(theme["names"]), *theme["headlines"]]
+            click.echo("\n" + "\n  ".join(printable(_shortened(line)) for line in lines if line))
+        if table.empty:
+            click.echo(_("No theme was in the day's news."))
+    beside = config.path and members is None and form == "table"
+    if path := out or (beside and config.path and config.path.with_name("themes.html")):
+        found.save(path, as_of, top)
+        click.echo("\n" + _("Wrote {path}").format(path=path), err=form != "table")

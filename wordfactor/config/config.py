@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +25,8 @@ if TYPE_CHECKING:
 
     from wordfactor.factor import Factor, FactorLike
     from wordfactor.morning import Brief
-    from wordfactor.research import TearSheet
+    from wordfactor.research import Study, TearSheet
+    from wordfactor.themes import Themes
     from wordfactor.trading import Backtest
 
 FILE_NAME = "wordfactor.toml"
@@ -29,6 +34,8 @@ FILE_NAME = "wordfactor.toml"
 _OWN = "news"
 # The keys of [factor] that bear on the pass over the news.
 _SEARCH = ("count", "cutoff", "calendar", "scorer", "aliases", "ignore")
+_RESCORED = ("window", "method", "signed")
+_SIGNED_COLUMN = re.compile(r"\b(tone|profit_change)\b", re.IGNORECASE)
 
 
 def load_config(path: PathLike = FILE_NAME) -> Config:
@@ -101,15 +108,33 @@ class Config:
         steps, signed = list(settings.get("steps", [])), settings.get("signed")
         if "weights" in settings:
             factor = self._weights()
+        elif steps and "themes" in steps[0]:
+            factor = self.themes(**steps.pop(0)["themes"]).factor()
         else:
             factor = self._saved() if "path" in settings else self._from_news()
             if "path" not in settings and not self.has_step("learn_tone"):
                 signed = bool(signed)  # The tone may have been wanted only to select by it.
             steps.insert(_place_of("rescore", steps), {"rescore": {"signed": signed}})
-        for step in steps:
-            [(name, arguments)] = step.items()
-            factor = self._take(factor, name, arguments)
-        return factor
+        return self._after(factor, steps, cache(self.themes))
+
+    def themes(self, **changes: Any) -> Themes:
+        """`wf.find_themes` under [themes] or these `changes`, on the factor's clock."""
+        options = _without(self.reading("cutoff", "calendar", "aliases", "ignore"), "tags")
+        news, stocks = self.needed("news"), self.table("stocks")
+        with self.asking("news"):
+            return wf.find_themes(news, stocks, progress=True, **options | self["themes"] | changes)
+
+    def study(self) -> Study:
+        """`wf.study` of every combination of the lists under [study]."""
+        grid, prices = self["study"], self.table("prices")
+        if not grid.keys() & {*_RESCORED, "steps"}:
+            raise InputError(
+                "Say what to try, as in window = [10, 30] and steps = [[], [{ smooth = { halflife "
+                f"= 5 }} }}]] under [study] of {self.path or FILE_NAME}, or with --windows."
+            )
+        base = _read_factor(grid["base"]) if "base" in grid else None
+        options = _only(grid, "periods", "holdout")
+        return wf.study(self._variants(grid), prices, base=base, progress=True, **options)
 
     def tear_sheet(self, factor: Factor | None = None) -> TearSheet:
         """`wf.tear_sheet` under [tearsheet], of the config's own factor unless one is given."""
@@ -189,9 +214,7 @@ class Config:
 
     def _search(self) -> dict[str, Any]:
         """The arguments of `news_factor` that bear on the pass over the news."""
-        settings = self["factor"]
-        by_tone = any(step.get("select", {}).get("tone") for step in settings.get("steps", []))
-        signed = bool(settings.get("signed") or by_tone or self.has_step("learn_tone"))
+        signed = bool(self["factor"].get("signed") or _needs_tone(self["factor"].get("steps", [])))
         return self.reading(*_SEARCH) | {"signed": signed}
 
     def _from_news(self) -> Factor:
@@ -251,9 +274,44 @@ class Config:
         if unfit:
             raise InputError(f"{reason}, so {', '.join(unfit)} cannot apply.")
 
+    def _variants(self, grid: dict[str, Any]) -> Iterator[tuple[str, Factor]]:
+        """The factor under each combination of settings and further steps, with a name for it."""
+        chains, tried = grid.get("steps") or [[]], _only(grid, *_RESCORED)
+        if any(tried.get("signed", [])) or any(map(_needs_tone, chains)):
+            own = self.replace(factor={"signed": True}).factor()
+            own = own.rescore(signed=self["factor"].get("signed", self.has_step("learn_tone")))
+        else:
+            own = self.factor()
+        themes, names = cache(self.themes), Counter[str]()
+        for steps in chains:
+            # Themes have a window of their own, and no other method.
+            if steps and "themes" in steps[0]:
+                starts: Any = [({}, self.themes(**steps[0]["themes"]).factor())]
+                steps = steps[1:]
+            else:
+                every = (dict(zip(tried, each, strict=True)) for each in product(*tried.values()))
+                starts = ((settings, own.rescore(**settings)) for settings in every)
+            for settings, start in starts:
+                variant = self._after(start, steps, themes)
+                added = variant.recipe.replace(own.recipe, "").lstrip(".")
+                words = [*(f"{key}={value}" for key, value in settings.items()), added]
+                name = ", ".join(filter(None, words)) or own.recipe
+                names[name] += 1
+                yield name if names[name] == 1 else f"{name} #{names[name]}", variant
+
+    def _after(self, factor: Factor, steps: list[Sections], themes: Callable[[], Themes]) -> Factor:
+        for step in steps:
+            [(name, arguments)] = step.items()
+            if arguments.get("over") == "themes":
+                arguments = {"over": themes()}
+            factor = self._take(factor, name, arguments)
+        return factor
+
     def _take(self, factor: Factor, step: str, arguments: dict[str, Any]) -> Factor:
         """Call the factor's method of that name. The cases are those that need something more."""
         match step:
+            case "themes":
+                raise InputError("The step themes takes the factor's place, so it must come first.")
             case "negate":
                 return -factor
             case "within":
@@ -278,9 +336,16 @@ class Config:
         return account
 
 
+def _needs_tone(steps: list[Sections]) -> bool:
+    """Whether a step learns a tone, or selects by one or by what else a signed factor reads."""
+    selections = [step["select"] for step in steps if "select" in step]
+    is_asked = (s.get("tone") or _SIGNED_COLUMN.search(s.get("where") or "") for s in selections)
+    return any(is_asked) or any("learn_tone" in step for step in steps)
+
+
 def _change_steps(steps: list[Sections], changes: Sections) -> None:
     """Set each argument in the step that has it, or add the step at its usual place."""
-    wanted = [(name, changes[name]) for name in STEPS if name in changes]
+    wanted = [(name, changes[name]) for name in STEPS if name in changes.keys() - SECTIONS]
     if "tone" in changes.get("select", {}):  # It comes last, since the tone may be a learnt one.
         tone = {"tone": changes["select"].pop("tone")}
         wanted = [*(step for step in wanted if step != ("select", {})), ("select", tone)]

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from wordfactor.config.settings import ANY, NEEDED, SECTIONS, SETTINGS, STEPS, CodeOrPath
+from wordfactor.config.settings import ANY, NEEDED, SECTIONS, SETTINGS, STEPS, CodeOrPath, Step
 from wordfactor.errors import InputError
 
 Sections = dict[str, dict[str, Any]]
@@ -29,6 +29,7 @@ _TYPES: dict[Any, tuple[Any, str]] = {
     date: (str | date, "a date"),
     Path: (str | os.PathLike, "a path in quotes"),
     CodeOrPath: (str | os.PathLike, "text in quotes"),
+    Step: (Mapping, "a step, as in { smooth = { halflife = 5 } }"),
     list: (list | tuple | str | int, "a list"),
     dict: (Mapping, "a table, as in { name = ... }"),
 }
@@ -79,7 +80,7 @@ def toml(value: Any) -> str:
 
 
 def _checked_keys(name: str, given: Any, folder: Path) -> dict[str, Any]:
-    known, place = SETTINGS[name], f"the step {name}" if name in STEPS else f"[{name}]"
+    known, place = SETTINGS[name], f"the step {name}" if name not in SECTIONS else f"[{name}]"
     if not isinstance(given, Mapping):
         example = "".join(f"{key} = ..." for key in list(known)[:1])
         form = f"{{ {name} = {{ {example} }} }}" if name in STEPS else f"[{name}] above {example}"
@@ -91,15 +92,13 @@ def _checked_keys(name: str, given: Any, folder: Path) -> dict[str, Any]:
         if value is not None:
             value = _checked_value(value, setting.kind, f"{key} in {place}", folder)
         values[key] = value
-    if values.get("steps"):
-        values["steps"] = [_checked_step(step, folder) for step in values["steps"]]
     return values
 
 
 def _checked_step(step: Mapping[str, Any], folder: Path) -> Sections:
     if len(step) != 1:
         raise InputError(
-            f"Each of the steps in [factor] has one name, as in {{ smooth = {{ halflife = 5 }} }}; "
+            f"Each of the steps has one name, as in {{ smooth = {{ halflife = 5 }} }}; "
             f"got {toml(step)}."
         )
     [(name, given)] = step.items()
@@ -123,7 +122,9 @@ def _checked_value(value: Any, kind: Any, place: str, folder: Path) -> Any:
         if base is list:
             items = value if isinstance(value, list | tuple) else [value]
             return [_checked_value(it, inner[0], f"Each of {place}", folder) for it in items]
-        if base is dict and inner:
+        if base is Step:
+            return _checked_step(value, folder)
+        if base is dict:
             return {
                 key: _checked_value(it, inner[1], f"{key} of {place}", folder)
                 for key, it in value.items()

@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple, NewType
 
 # Text that is a file's path if that file exists, and otherwise an asset's code.
 CodeOrPath = NewType("CodeOrPath", str)
+# One of `STEPS` with its arguments.
+Step = NewType("Step", dict)
 Method = Literal["ratio", "textbook", "surprise"]
 # The key that stands for any name of the user's own.
 ANY = "*"
@@ -83,6 +85,11 @@ TRADING = STRATEGY | {
     "start": Setting(date, "The date of the first value to trade."),
 }
 
+_THEMES = {
+    "terms": Setting(list[str] | dict[str, list[str]]),
+    "window": Setting(int, "Trading days in a theme's baseline.  [default: 20]"),
+}
+
 SECTIONS: dict[str, dict[str, Setting]] = {
     "news": {
         "path": Setting(list[Path], flag="NEWS"),
@@ -130,7 +137,7 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         ),
         "ignore": Setting(Path | list[str], "Phrases that name no company, one a line.", "FILE"),
         "scheduler": Setting(str, "Search the news on this Dask cluster.", "ADDRESS"),
-        "steps": Setting(list[dict]),
+        "steps": Setting(list[Step]),
     },
     "tearsheet": {
         "periods": Setting(list[int], "Trading days to hold.  [default: 1,5,10]"),
@@ -148,6 +155,16 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         ),
         "windows": Setting(list[int], "Windows to compare.  [default: 30,60,250]"),
         "methods": Setting(list[Method], "Methods to compare.  [default: all]", "METHOD,..."),
+    },
+    "themes": _THEMES,
+    "study": {
+        "window": Setting(list[int], "Windows to try.", flag="--windows"),
+        "method": Setting(list[Method], "Methods to try.", "METHOD,...", "--methods"),
+        "signed": Setting(list[bool]),
+        "steps": Setting(list[list[Step]]),
+        "periods": Setting(list[int], "Trading days to hold.  [default: 1,5]"),
+        "holdout": Setting(date, "Keep the days from this date on for testing the best."),
+        "base": Setting(Path, "A saved factor or a table, whose IC is taken from each variant's."),
     },
     "backtest": {
         **TRADING,
@@ -191,6 +208,15 @@ STEPS: dict[str, dict[str, Setting]] = {
         ),
     },
     "rescore": {"window": Setting(int), "method": Setting(Method), "signed": Setting(bool)},
+    "themes": _THEMES,
+    "spread": {
+        "over": Setting(
+            Literal["peers", "industry", "themes"] | Path,
+            "Give each asset the mean of its neighbours.",
+            "peers|industry|themes|FILE",
+            "--spread",
+        ),
+    },
     "within": {"members": Setting(Path, "Index members to rank among.", flag="--within")},
     "smooth": {
         "halflife": Setting(float, "Smooth the values with this half-life.", "DAYS", "--smooth"),

@@ -51,6 +51,10 @@ class Themes:
     def __init__(self, record: ThemeRecord) -> None:
         self.record, self.days, self.names = record, record.news.days, record.themes.assets
 
+    def day(self, as_of: Any = None) -> pd.Timestamp:
+        """The trading day that `hot` and `members` describe at `as_of`."""
+        return self.days[row_as_of(self.record.news, as_of)]
+
     def hot(self, as_of: Any = None, top: int = 10) -> pd.DataFrame:
         """The day's hottest themes.
 
@@ -146,7 +150,7 @@ class Themes:
         """Write the day's `hot` themes as one HTML page in "en" or "zh", and return its path."""
         from wordfactor.themes.page import themes_page
 
-        day = self.days[row_as_of(self.record.news, as_of)]
+        day = self.day(as_of)
         with speaking(lang):
             return themes_page(self.record.news, day, self.hot(day, top), self.heat).save(path)
 
