@@ -3,7 +3,8 @@ import pytest
 from wordfactor import InputError
 from wordfactor.market import calendar_for, normalize_code
 from wordfactor.market.calendars import calendar_name
-from wordfactor.market.codes import _SUFFIXES, code_in
+from wordfactor.market.codes import code_in
+from wordfactor.market.markets import MARKETS
 
 SPELLINGS = {
     "600519.SH": [
@@ -56,7 +57,7 @@ def test_other_exchanges_have_their_own_calendar(asset, calendar):
 
 
 def test_every_suffix_names_a_calendar_that_exists():
-    assert all(calendar_name(name) == name for name in _SUFFIXES)
+    assert all(calendar_name(name) == name for name in MARKETS)
 
 
 @pytest.mark.parametrize("asset", ["VNM.VN", "BTC-USD", "EURUSD=X", "^N225", "平安银行"])
@@ -87,3 +88,11 @@ NAMES = {
 @pytest.mark.parametrize("code", NAMES)
 def test_the_code_in_a_free_name(code):
     assert {name: code_in(name) for name in NAMES[code]} == dict.fromkeys(NAMES[code], code)
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("ZpC", "Z-PC"), ("BACpK", "BAC-PK"), ("PSAp", "PSA-P"), ("zpc", "ZPC"), ("Hp", "HP")],
+)
+def test_a_small_p_among_capitals_marks_a_preferred_share(written, code):
+    assert normalize_code(written) == code

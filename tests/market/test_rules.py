@@ -1,16 +1,22 @@
+import shutil
+import subprocess
+import sys
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import wordfactor
+from wordfactor.market import Clock
 from wordfactor.market.rules import (
+    Fees,
     at_limit_down,
     at_limit_up,
-    commission_on,
+    days_per_year,
     is_traded,
-    levies_on,
     price_limit,
     price_limits,
     terms_of,
@@ -107,12 +113,12 @@ def test_lots(asset, shares, expected):
 
 
 def test_commission():
-    assert commission_on("600519.SH", 100_000) == 25
-    assert commission_on("600519.SH", 10_000) == 5
-    assert commission_on("600519.SH", 10_000, rate=0.0001, minimum=0) == 1
-    assert commission_on("600519.SH", 10_000, rate=0) == 0
-    assert commission_on("AAPL", 100_000) == 0
-    assert commission_on("AAPL", 100, rate=0.001) == pytest.approx(0.1)
+    assert Fees("600519.SH").commission(100_000) == 25
+    assert Fees("600519.SH").commission(10_000) == 5
+    assert Fees("600519.SH", rate=0.0001, minimum=0).commission(10_000) == 1
+    assert Fees("600519.SH", rate=0).commission(10_000) == 0
+    assert Fees("AAPL").commission(100_000) == 0
+    assert Fees("AAPL", rate=0.001).commission(100) == pytest.approx(0.1)
 
 
 @pytest.mark.parametrize(
@@ -128,8 +134,8 @@ def test_commission():
     ],
 )
 def test_levies_on_10_000_shares_at_10(asset, day, purchase, sale):
-    assert levies_on(asset, day, 10_000, 10, sale=False) == pytest.approx(purchase)
-    assert levies_on(asset, day, 10_000, 10, sale=True) == pytest.approx(sale)
+    assert Fees(asset).levies(day, 10_000, 10, is_sale=False) == pytest.approx(purchase)
+    assert Fees(asset).levies(day, 10_000, 10, is_sale=True) == pytest.approx(sale)
 
 
 @pytest.mark.parametrize(
@@ -188,4 +194,40 @@ def test_st_days_from_the_prices():
 )
 def test_levies_on_100_000_of_a_fund_a_bond_or_a_hong_kong_stock(asset, day, each_side):
     for sale in (False, True):
-        assert levies_on(asset, day, 1_000, 100, sale=sale) == pytest.approx(each_side)
+        assert Fees(asset).levies(day, 1_000, 100, is_sale=sale) == pytest.approx(each_side)
+
+
+@pytest.mark.parametrize("calendar", ["XSHG", "XHKG", "XNYS", "XLON", "XTKS", "24/7"])
+def test_a_year_has_the_calendars_days(calendar):
+    last = pd.Timestamp("2025-12-31")
+    counted = len(Clock(calendar).trading_days(pd.Timestamp("2016"), last)) / 10
+    assert days_per_year(calendar, last) == pytest.approx(counted, abs=1.5)
+
+
+def test_one_file_adds_a_market(tmp_path):
+    shutil.copytree(Path(wordfactor.__file__).parent, tmp_path / "wordfactor")
+    (tmp_path / "wordfactor/market/markets/taiwan.py").write_text(TAIWAN)
+    code = """
+import numpy as np, pandas as pd
+from wordfactor.market import calendar_for, normalize_code, rules
+asset, days = normalize_code("tpe:2330"), pd.DatetimeIndex(["2024-03-04"])
+up, _ = rules.price_limits([asset], days, np.array([[100.0]]))
+tax = rules.Fees(asset).levies(days[0].date(), 1000, 100, True)
+print(asset, calendar_for([asset]), rules.terms_of(asset).in_lots(2500), up.item(), tax)
+"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["2330.TW", "XTAI", "2000", "110.0", "300.0"], done.stderr
+
+
+TAIWAN = """
+from wordfactor.market.market import ALWAYS, Levy, Limit, Market, Rate, Terms
+
+MARKET = Market(
+    calendar="XTAI",
+    suffixes=["TW"],
+    spell=lambda text: text[4:] + ".TW" if text.startswith("TPE:") else None,
+    boards=[(".*", Terms("taiwan", 1000, 1000, 0.01, True))],
+    limits={"taiwan": [(ALWAYS, Limit(10, 10))]},
+    levies=[Levy(["taiwan"], [(ALWAYS, Rate(0, 0.003))])],
+)
+"""

@@ -5,47 +5,28 @@ import unicodedata
 from collections.abc import Iterable
 
 from wordfactor.errors import InputError
+from wordfactor.market.market import Market
+from wordfactor.market.markets import MARKETS, mainland
+from wordfactor.market.markets.mainland import EXCHANGE
 
-A_SHARE_SUFFIXES = (".SH", ".SZ", ".BJ")
+A_SHARE_SUFFIXES = tuple(f".{suffix}" for suffix in mainland.MARKET.suffixes)
 
-_EXCHANGES = {
-    **dict.fromkeys(["SH", "SS", "XSHG", "SSE", "SHSE"], "SH"),
-    **dict.fromkeys(["SZ", "XSHE", "SZSE"], "SZ"),
-    **dict.fromkeys(["BJ", "BSE", "BJSE"], "BJ"),
-}
-_EXCHANGE = "|".join(_EXCHANGES)
-_SUFFIXED = re.compile(rf"(?P<digits>\d{{1,6}})\.?(?P<exchange>{_EXCHANGE})")
-_PREFIXED = re.compile(rf"(?P<exchange>{_EXCHANGE})[.#:_]?(?P<digits>\d{{6}})")
-# Four or five digits with a leading zero: a spreadsheet that ate zeros would have left none.
-_HONG_KONG = re.compile(r"(\d{1,5})\.HK|HK\.?(\d{4,5})|(0\d{3,4})")
-_BARE = re.compile(r"(\d{1,6})(?:\.0)?")
-_US = re.compile(r"([A-Z]{1,5})(?:[./ _-]([ABC]))?(?:\.(?:US|N|O|OQ))?")
-_PREFERRED = re.compile(r"([A-Z]{1,5})(?:[$^]|[./ ]PR\.?|-P)([A-Z]?)(?:\.US)?")
+_SPELLERS = [market.spell for market in MARKETS.values() if market.spell]
+# A small p among capitals marks a preferred share: ZpC is not ZPC. Hp is just HP.
+_SMALL_P = re.compile(r"^(?=...)([A-Z]{1,5})p([A-Z]?)$")
 # Digits in full, a ticker in capitals or with .US, an index, a currency, a future or a coin.
 _WHOLE_CODE = re.compile(
     r"\d{6}|0\d{3,4}|\$?[A-Z]{1,5}(?:[./][ABCNO]|\.OQ|[$^-][A-Z]{0,4})?|.+\.(?i:us)|\^\w+|\w+=[XF]"
 )
 # A code within a longer name, as in 600000_daily.csv. Bare digits must begin as a code does.
 _CODE_WITHIN = re.compile(
-    rf"(?<!\d)(?:(?:{_EXCHANGE})[.#:_]?\d{{6}}|\d{{6}}[._]?(?:{_EXCHANGE})(?![A-Z])|\d{{4,5}}\.HK"
+    rf"(?<!\d)(?:(?:{EXCHANGE})[.#:_]?\d{{6}}|\d{{6}}[._]?(?:{EXCHANGE})(?![A-Z])|\d{{4,5}}\.HK"
     r"|(?:00|30|43|60|68|8[37]|92|5\d|1[1256])\d{4}(?!\.[A-Z]{1,2}(?![A-Z])))(?!\d)"
 )
 _FILE_ENDING = re.compile(r"(?i)(?:[_ -](?:daily|weekly|monthly|\d+[dwhm]))?(?:\.csv|\.txt)?$")
 
-# Each calendar's suffixes, as Yahoo writes them.
-_SUFFIXES = {
-    "XSHG": "SH SZ BJ", "XHKG": "HK", "XTAI": "TW TWO", "XTKS": "T", "XKRX": "KS KQ",
-    "XSES": "SI", "XASX": "AX", "XNZE": "NZ", "XBOM": "NS BO", "XIDX": "JK", "XKLS": "KL",
-    "XBKK": "BK", "XPHS": "PS", "XTAE": "TA", "XSAU": "SR", "XIST": "IS", "XJSE": "JO",
-    "XLON": "L IL", "XDUB": "IR", "XETR": "DE", "XFRA": "F", "XSTU": "SG", "XHAM": "HM",
-    "XDUS": "DU", "XPAR": "PA", "XAMS": "AS", "XBRU": "BR", "XLIS": "LS", "XMAD": "MC",
-    "XMIL": "MI", "XSWX": "SW", "XWBO": "VI", "XSTO": "ST", "XOSL": "OL", "XCSE": "CO",
-    "XHEL": "HE", "XICE": "IC", "XWAR": "WA", "XPRA": "PR", "XBUD": "BD", "ASEX": "AT",
-    "XMOS": "ME", "XTSE": "TO V NE CN", "BVMF": "SA", "XMEX": "MX", "XBUE": "BA", "XSGO": "SN",
-    # Not exchanges, but US share classes, units, warrants and rights.
-    "XNYS": "US A B C U W R UN WS WT RT WI",
-}  # fmt: skip
-_CALENDARS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {suffix: market for market in MARKETS.values() for suffix in market.suffixes}
+_UNKNOWN = Market(calendar=None)
 _US_INDEXES = ("^GSPC", "^SPX", "^DJI", "^IXIC", "^NDX", "^RUT", "^VIX")
 # Other indexes, currencies, futures, coins, and names in another script.
 _NO_EXCHANGE = re.compile(r"^\^|=[XF]$|-(?:USDT?|EUR|BTC)$|[^\x00-\x7f]")
@@ -53,20 +34,15 @@ _NO_EXCHANGE = re.compile(r"^\^|=[XF]$|-(?:USDT?|EUR|BTC)$|[^\x00-\x7f]")
 
 def normalize_code(code: object) -> str:
     """Spell a code our way: `sh.600519` is `600519.SH`, `2` is `000002.SZ`, `$BRK.B` is `BRK-B`."""
-    text = unicodedata.normalize("NFKC", str(code)).strip().upper().strip("'=\"")
+    text = unicodedata.normalize("NFKC", str(code)).strip().strip("'=\"")
     if text.startswith("$"):  # A cashtag. Otherwise a last $ marks a preferred share.
         text = text.strip("$")
-    if match := _SUFFIXED.fullmatch(text) or _PREFIXED.fullmatch(text):
-        return f"{match['digits']:0>6}.{_EXCHANGES[match['exchange']]}"
-    if match := _HONG_KONG.fullmatch(text):
-        return f"{int(match[1] or match[2] or match[3]):04}.HK"
-    if match := _BARE.fullmatch(text):
-        digits = match[1].zfill(6)
-        return f"{digits}.{_exchange_of(digits)}"
-    if match := _US.fullmatch(text):
-        return f"{match[1]}-{match[2]}" if match[2] else match[1]
-    if match := _PREFERRED.fullmatch(text):
+    if match := _SMALL_P.match(text):
         return f"{match[1]}-P{match[2]}"
+    text = text.upper()
+    for spell in _SPELLERS:
+        if spelt := spell(text):
+            return spelt
     return text
 
 
@@ -87,13 +63,6 @@ def code_in(name: str) -> str | None:
         normalize_code(found.replace("_", "")) for found in _CODE_WITHIN.findall(stem.upper())
     }
     return within.pop() if len(within) == 1 else None
-
-
-def _exchange_of(digits: str) -> str:
-    """The exchange to which a stock's, fund's or bond's six digits belong."""
-    if digits.startswith(("4", "8", "92")):
-        return "BJ"
-    return "SH" if digits.startswith(("5", "6", "9", "11", "132")) else "SZ"
 
 
 def is_a_share(asset: str) -> bool:
@@ -126,7 +95,12 @@ def calendar_for(assets: Iterable[str]) -> str:
 
 def calendar_of(asset: str) -> str | None:
     """The calendar of one normalised code, or None if the code does not tell."""
+    return market_of(asset).calendar
+
+
+def market_of(asset: str) -> Market:
+    """The market of a normalised code. Codes with no suffix are US."""
     _, dot, suffix = asset.rpartition(".")
     if dot:
-        return _CALENDARS.get(suffix)
-    return None if _NO_EXCHANGE.search(asset) and asset not in _US_INDEXES else "XNYS"
+        return _BY_SUFFIX.get(suffix, _UNKNOWN)
+    return _UNKNOWN if _NO_EXCHANGE.search(asset) and asset not in _US_INDEXES else MARKETS["XNYS"]

@@ -59,14 +59,26 @@ class StockList:
         return dict(zip(ended["asset"], ended["end"].dt.date, strict=True))
 
     @cached_property
+    def lots(self) -> dict[str, int]:
+        """The shares in a board lot, for each asset whose row states them in `lot`."""
+        stated = self.table.reindex(columns=["asset", "lot"]).dropna()
+        return dict(zip(stated["asset"], map(int, stated["lot"]), strict=True))
+
+    @cached_property
+    def undated_st(self) -> pd.Index:
+        """The assets that are ST by today's name, with no dated name to say since when."""
+        table = self.table
+        undated = table[~table["asset"].isin(table.loc[table["dated"], "asset"])]
+        return pd.Index(undated.loc[_is_st(undated["name"]), "asset"].unique())
+
+    @cached_property
     def st_spells(self) -> pd.DataFrame:
         """`asset`, `start` and `end` of each spell under special treatment (ST).
 
         Only a dated name counts: today's name says nothing about the past.
         """
         dated = self.table[self.table["dated"]]
-        names = dated["name"].str.normalize("NFKC").str.replace(" ", "")
-        return dated.loc[names.str.match(_ST_NAME, case=False), ["asset", "start", "end"]]
+        return dated.loc[_is_st(dated["name"]), ["asset", "start", "end"]]
 
     @cached_property
     def industries(self) -> pd.Series:
@@ -120,6 +132,10 @@ class StockList:
     def only(self, asset: str) -> "StockList":
         """The list of one asset's names, which is empty if the asset is unknown."""
         return StockList(self.table[self.table["asset"] == asset])
+
+
+def _is_st(names: pd.Series) -> pd.Series:
+    return names.str.normalize("NFKC").str.replace(" ", "").str.match(_ST_NAME, case=False)
 
 
 def covered(spells: pd.DataFrame, days: pd.DatetimeIndex, assets: pd.Index) -> np.ndarray:
