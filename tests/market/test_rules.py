@@ -215,7 +215,9 @@ up, _ = rules.price_limits([asset], days, np.array([[100.0]]))
 tax = rules.Fees(asset).levies(days[0].date(), 1000, 100, True)
 print(asset, calendar_for([asset]), rules.terms_of(asset).in_lots(2500), up.item(), tax)
 """
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.stdout.split() == ["2330.TW", "XTAI", "2000", "110.0", "300.0"], done.stderr
 
 

@@ -8,7 +8,7 @@ import backtrader as bt
 import pandas as pd
 import pytest
 
-from wordfactor.trading import internals
+from wordfactor.trading.backtrader import internals
 
 INTERNALS = Path(internals.__file__)
 SCRIPTS = Path(__file__).parents[2] / "strategies"
@@ -112,6 +112,6 @@ def test_the_lists_above_are_complete(plain):
 
 def test_no_other_module_uses_or_shadows_a_private_name(plain):
     theirs = names_in_backtrader(plain)
-    others = {*INTERNALS.parent.rglob("*.py"), *SCRIPTS.glob("*.py")} - {INTERNALS}
+    others = {*INTERNALS.parents[1].rglob("*.py"), *SCRIPTS.glob("*.py")} - {INTERNALS}
     found = {path.name: private_names(path) & theirs for path in others}
     assert {name: used for name, used in found.items() if used} == {}

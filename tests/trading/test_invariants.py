@@ -168,7 +168,7 @@ def test_forward_returns_start_at_the_backtests_fill(
 ):
     factor = wf.news_factor(market.news, market.stocks, cutoff=cutoff)
     prices = market.prices if opens else market.prices.drop(columns=["open", "high", "low"])
-    result = wf.backtest(factor, prices, hold=5, max_positions=40, cash=1e9, commission=0)
+    result = wf.backtest(factor, prices, hold=5, max_positions=40, cash=1e9, commission=0, volume_share=0)
     forward = wf.to_alphalens(factor, prices, periods=(5,))
 
     days, lag = factor.values.index, lag_to_open if opens else lag_to_close

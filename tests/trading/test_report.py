@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
-from wordfactor.trading.broker.ledger import Reason
+from wordfactor.trading.ledger import Reason
 from wordfactor.trading.report.tables import skipped_table
 
 

@@ -1,22 +1,24 @@
-"""Backtrader feeds, an indicator, market rules, strategies and the backtest built from them.
+"""An account under the market's rules, its Backtrader adapter, strategies and the backtest.
 
 Each part imports only from those above it:
 
-    internals     Backtrader's private parts, which nothing else touches
-    feeds/        prices and a factor as bars, and which value a bar holds
-    broker/       what becomes of an order
+    ledger        what became of each order
+    account       fills a request against a quote, under the market's rules
+    signals       which value a bar holds, and which is traded on a day
+    universe      a factor and prices as grids, and as the account's quotes
+    backtrader/   the adapter: feeds, the indicator, and the account as a broker
     strategies/   which orders to place
     report/       plain tables as a page
     backtesting/  a strategy run on a whole market, and its result
+    orders        a backtest of one morning
 """
 
 from wordfactor.trading.backtesting.result import Backtest
 from wordfactor.trading.backtesting.run import backtest
-from wordfactor.trading.broker.market_broker import MarketBroker, install_rules
-from wordfactor.trading.feeds.indicator import MentionRatio
-from wordfactor.trading.feeds.market_feed import MarketFeed
-from wordfactor.trading.feeds.news_feed import NewsFeed, news_feeds
-from wordfactor.trading.feeds.signals import Signal
+from wordfactor.trading.backtrader.broker import MarketBroker, install_rules
+from wordfactor.trading.backtrader.feeds import MarketFeed, NewsFeed, news_feeds
+from wordfactor.trading.backtrader.indicator import MentionRatio
+from wordfactor.trading.signals import Signal
 from wordfactor.trading.strategies import (
     AvoidStrategy,
     NewsStrategy,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,34 +13,77 @@ from wordfactor.data.dated import by_date
 from wordfactor.errors import InputError
 from wordfactor.language import N_, _
 from wordfactor.market import normalize_code
-from wordfactor.trading.feeds.universe import Universe
+from wordfactor.trading.backtesting.plan import Plan
 
 # No market returns 50% on most days, so positive numbers of that size are levels.
 _LEAST_USUAL_LEVEL = 0.5
 # Nor does one move 20% on most days, so returns of that size are in percent.
 _MOST_USUAL_RETURN = 0.2
+# Daily returns that are usually below this may be a rate of interest, which changes slowly.
+_MOST_INTEREST = 0.002
+# How many of a backtest's first days are also tried as its start.
+STARTS = 5
 _MARKET, _MEMBERS = N_("equal-weighted market"), N_("equal-weighted index members")
 _INDEX, _UNNAMED = N_("weighted index members"), N_("benchmark")
 
 
-def benchmark_returns(
-    benchmark: Any, prices: Table, universe: Universe, days: pd.DatetimeIndex
-) -> pd.Series:
-    """The return on each of `days` of `backtest`'s `benchmark`, under a name for the page."""
+class Benchmark(NamedTuple):
+    """What a backtest is compared with.
+
+    Attributes:
+        returns: Its return from close to close on each of the days, under a name for the page.
+        from_entry: On the first few, its return from the price at which the strategy can first
+            trade. That leaves out the night before, as the strategy must.
+    """
+
+    returns: pd.Series
+    from_entry: np.ndarray
+
+    def since(self, start: int) -> pd.Series:
+        """The returns of a run that starts on the day of that number."""
+        returns = self.returns.iloc[start:].copy()
+        returns.iloc[0] = self.from_entry[start]
+        return returns
+
+
+def find_benchmark(benchmark: Any, prices: Table, plan: Plan) -> Benchmark:
+    """The returns of `backtest`'s `benchmark` on the days of a plan."""
     if benchmark is None:
-        name = _MARKET if universe.factor.members is None else _MEMBERS
-        name = name if universe.factor.index_weights is None else _INDEX
-        return universe.market_returns.loc[days].rename(name)
+        return _from_choices(plan)
+    days, from_open = plan.days, pd.Series(dtype=float)
     if isinstance(benchmark, pd.Series):
         returns = _from_series(benchmark)
     else:
-        returns = _from_prices(benchmark, prices)
+        returns, from_open = _from_prices(benchmark, prices)
     _check_covers(returns, days)
     # A return dated on another market's trading day goes to our next.
     within = returns.loc[days[0] : days[-1]]
     growth = np.ones(len(days))
     np.multiply.at(growth, days.searchsorted(within.index), 1 + within.to_numpy())
-    return pd.Series(growth - 1, days, name=str(returns.name or _UNNAMED))
+    returns = pd.Series(growth - 1, days, name=str(returns.name or _UNNAMED))
+    if not plan.universe.bars.has_open:  # The strategy starts at the day's close.
+        return Benchmark(returns, np.zeros(STARTS))
+    return Benchmark(returns, from_open.reindex(days).fillna(returns).to_numpy())
+
+
+def _from_choices(plan: Plan) -> Benchmark:
+    """The assets that the strategy could choose: a night's return is of those of the day before."""
+    universe, bars = plan.universe, plan.universe.bars
+    chosen = np.ones(bars.close.shape, bool)
+    if plan.strategy.needs.values:
+        entries = universe.entry_days()
+        (rows,) = (universe.valued & entries.notna()).nonzero()
+        latest = entries[rows].searchsorted(bars.days, side="right") - 1
+        chosen = np.isfinite(universe.values)[rows[latest.clip(0)]]
+    if exclude := plan.settings()["exclude"]:
+        chosen &= ~universe.excluded(exclude)
+    name = _MARKET if universe.factor.members is None else _MEMBERS
+    name = name if universe.factor.index_weights is None else _INDEX
+    returns = universe.market_returns(universe.returns, np.r_[chosen[:1], chosen[:-1]])
+    firsts = bars.days.get_indexer(plan.days[:STARTS])
+    entry = np.where(bars.has_entry[firsts], bars.entry[firsts], np.nan)
+    from_entry = universe.market_returns(bars.close[firsts] / entry - 1, chosen[firsts], firsts)
+    return Benchmark(pd.Series(returns, bars.days, name=name).loc[plan.days], from_entry)
 
 
 def benchmark_label(benchmark: pd.Series) -> str:
@@ -65,19 +108,51 @@ def _from_series(series: pd.Series) -> pd.Series:
     if series.dtype.kind not in "iuf":
         raise InputError("A benchmark Series needs numbers, with dates as its index.")
     series = by_date(series.dropna(), "The benchmark", drop_times=True)
-    if (series > 0).all() and series.median() > _LEAST_USUAL_LEVEL:
+    # Returns that have added up to more than that began near 0, as levels do not.
+    starts_high = len(series) and series.iloc[0] > _MOST_USUAL_RETURN
+    if starts_high and (series > 0).all() and series.median() > _LEAST_USUAL_LEVEL:
         return series.pct_change().dropna()
+    if _is_cumulative(series.to_numpy(float)):
+        raise InputError(
+            "The benchmark looks like cumulative returns, since each number is close to the one "
+            "before. Give daily returns, or levels such as 1 + the cumulative return."
+        )
     if series.abs().median() > _MOST_USUAL_RETURN or series.min() < -1:
         raise InputError("The benchmark's returns look like percentages. Divide them by 100.")
     return series
 
 
-def _from_prices(benchmark: Any, prices: Table) -> pd.Series:
+def _is_cumulative(numbers: np.ndarray) -> bool:
+    """Whether numbers change far less than they measure, by von Neumann's ratio.
+
+    It is about 2 for daily returns, and nears 0 for their running sum. A short series varies more.
+    """
+    changes = np.diff(numbers)
+    if (
+        len(changes) < 2
+        or not np.median(np.abs(changes))
+        or np.median(np.abs(numbers)) < _MOST_INTEREST
+    ):
+        return False
+    return bool((changes**2).sum() / (numbers**2).sum() < min(len(numbers) / 40, 1))
+
+
+def _from_prices(benchmark: Any, prices: Table) -> tuple[pd.Series, pd.Series]:
+    """One asset's returns from close to close, and from each open that is known to its close."""
     # Unlike Path.exists, this does not raise on text that cannot be a path.
     is_code = isinstance(benchmark, str) and not os.path.exists(benchmark)  # noqa: PTH110
     if is_code:
         table = read_prices(prices)
-        table = table[table["asset"] == normalize_code(benchmark)]
+        code = normalize_code(benchmark)
+        alike = [
+            each for each in table["asset"].unique() if each.startswith(f"{benchmark.strip()}.")
+        ]
+        if benchmark.strip().isdigit() and set(alike) - {code}:
+            raise InputError(
+                f"The benchmark {benchmark!r} could be {' or '.join(sorted({code, *alike}))}: an "
+                "index and a stock can share their digits. Give the code with its exchange."
+            )
+        table = table[table["asset"] == code]
         if table.empty:
             raise InputError(
                 f"The benchmark {benchmark!r} is neither a file nor a code in the prices. "
@@ -91,5 +166,12 @@ def _from_prices(benchmark: Any, prices: Table) -> pd.Series:
             f"The benchmark has prices of {len(assets)} assets, and needs one. "
             "Give a code that is in the prices, or a table of one asset's prices."
         )
-    levels = pd.Series((table["close"] * table["adj_factor"]).to_numpy(), table["date"])
-    return levels.dropna().pct_change().dropna().rename(assets[0])
+    table = table.set_index("date")
+    if (table["close"] <= 0).any():
+        raise InputError(
+            "The benchmark has a close of 0 or less, as cumulative returns do. Give prices, or "
+            "levels such as 1 + the cumulative return."
+        )
+    levels, opens = table["close"] * table["adj_factor"], table.reindex(columns=["open"])["open"]
+    returns = levels.dropna().pct_change().dropna().rename(assets[0])
+    return returns, table["close"] / opens.where(opens > 0) - 1

@@ -6,7 +6,7 @@ import math
 
 import pandas as pd
 
-from wordfactor.language import _
+from wordfactor.language import _, day_text
 from wordfactor.stats.significance import LEAST_DAYS, estimate, is_significant, p_text
 
 # Past this many orders below a lot for each purchase, the account is too small for the strategy.
@@ -33,6 +33,59 @@ def on_return(stats: pd.DataFrame, days: int, benchmark_name: str) -> str:
         benchmark=benchmark_name,
         other=other["total_return"],
     )
+
+
+def on_ruin(equity: pd.Series) -> str:
+    """The verdict on a run that lost all its money."""
+    return _(
+        "The strategy lost all its money: the equity fell to {equity:,.0f} on {day}, and the run "
+        "ends there."
+    ).format(equity=equity.iloc[-1], day=day_text(equity.index[-1]))
+
+
+def on_drawdown(drawdown: pd.Series) -> list[str]:
+    """When the worst of the strategy's drawdowns began, was deepest, and ended."""
+    if not drawdown.min() < 0:
+        return []
+    low, highs = drawdown.idxmin(), drawdown.index[drawdown == 0]
+    before, after = highs[highs < low], highs[highs > low]
+    if len(after):
+        sentence = _(
+            "The worst drawdown, {depth:.1%}, ran from {peak} to {low}, and was made up by {end}."
+        )
+    else:
+        sentence = _(
+            "The worst drawdown, {depth:.1%}, ran from {peak} to {low}, and was never made up."
+        )
+    peak, end = before[-1] if len(before) else drawdown.index[0], after[0] if len(after) else low
+    return [
+        sentence.format(
+            depth=drawdown[low], peak=day_text(peak), low=day_text(low), end=day_text(end)
+        )
+    ]
+
+
+def on_volume(share: float, capacity: float, cuts: int, rerun_returns: pd.Series) -> list[str]:
+    """What the cap at a `share` of the volume took, and the cash at which it begins to bite."""
+    if not share:
+        return []
+    if math.isnan(capacity):
+        return [_("The prices have no volumes, so a fill may be more than the market could give.")]
+    said = _(
+        "The cap at {share:.3g}% of a day's volume begins to bite at an account of about {cash:,.0f}."
+    )
+    said = said.format(share=100 * share, cash=float(f"{capacity:.2g}"))
+    if not cuts:
+        return [said]
+    sentence = _(
+        "The cap cut {cuts:,} orders. Without it the return would have been {free:+.1%}, not {own:+.1%}."
+    )
+    return [
+        said,
+        sentence.format(
+            cuts=cuts, free=rerun_returns["no_volume_cap"], own=rerun_returns["as_traded"]
+        ),
+    ]
 
 
 def on_chance(gap: pd.Series, step: int, days_with_values: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""One run of Backtrader: a Cerebro with a `MarketFeed`, the market rules and a strategy."""
+"""One run of a strategy on a whole market, under the account's rules."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-import backtrader as bt
 import pandas as pd
 
-from wordfactor.trading.broker.ledger import Ledger
-from wordfactor.trading.broker.market_broker import MarketBroker
-from wordfactor.trading.feeds.market_feed import MarketFeed
-from wordfactor.trading.feeds.universe import Universe
-from wordfactor.trading.internals import default_params
-from wordfactor.trading.strategies import NewsStrategy, PortfolioStrategy, TopStrategy
+from wordfactor.errors import InputError
+from wordfactor.trading.backtrader.broker import MarketBroker, run_strategy
+from wordfactor.trading.backtrader.feeds import MarketFeed
+from wordfactor.trading.backtrader.internals import default_params
+from wordfactor.trading.ledger import Ledger
+from wordfactor.trading.strategies import STRATEGIES, NewsStrategy
+from wordfactor.trading.universe import Universe
 
 
 class Run(NamedTuple):
     """What a run leaves: its orders, the cash and equity at each close, and the last positions.
+
+    It ends early, on the day that the equity is gone.
 
     Attributes:
         borrowed: The worth of the short positions at each close.
@@ -59,31 +61,28 @@ class Plan:
         """Each option of the strategy and the broker, by its name in `backtest`."""
         settings = default_params(self.strategy) | self.params | self.rules
         settings["commission"] = settings.pop("commission_rate")
+        settings["volume_share"] = settings.get("volume_cap") or settings["volume_share"]
         return settings
 
     def delayed(self, bars: int) -> Plan:
         """The same plan with its first day, and any rebalancing calendar, that many bars later."""
         params = self.params
-        if issubclass(self.strategy, PortfolioStrategy):
+        if self.strategy.needs.targets:
             params = params | {"offset": self.settings()["offset"] + bars * self.universe.bars.step}
         return replace(self, days=self.days[bars:], params=params)
 
-    def run(self, *, costs: bool = True, limits: bool = True) -> Run:
-        """Run the strategy. `costs` and `limits` are the switches of `MarketBroker`."""
-        cerebro = bt.Cerebro(stdstats=False)
-        switches = {"costs": costs, "limits": limits, "holdings": self.holdings}
-        broker = cerebro.setbroker(MarketBroker(**self.rules, **switches))
-        cerebro.adddata(self._market_feed())
-        cerebro.addstrategy(self.strategy, **self.params)
-        cerebro.addanalyzer(_Balances)
-        (strategy,) = cerebro.run()
-        _eve, *closes = strategy.analyzers[0].rows
+    def run(self, **changes: Any) -> Run:
+        """Run the strategy, with any `changes` to the parameters of `MarketBroker`."""
+        broker = MarketBroker(**self.rules | changes, holdings=self.holdings)
+        strategy, (_eve, *closes) = run_strategy(
+            self._market_feed(), broker, self.strategy, self.params
+        )
         days = self.universe.bars.days
-        days = days[(days >= self.days[0]) & (days <= self.days[-1])]
-        balances = pd.DataFrame(closes, days, columns=["cash", "equity", "borrowed"]).loc[self.days]
-        rows = strategy.rows_behind(self.days) if isinstance(strategy, PortfolioStrategy) else {}
-        ties = dict(strategy.ties) if isinstance(strategy, TopStrategy) else {}
-        cash, equity, borrowed = (balances[name] for name in balances)
+        days = days[days >= self.days[0]][: len(closes)]
+        balances = pd.DataFrame(closes, days, columns=["cash", "equity", "borrowed"])
+        cash, equity, borrowed = (balances.loc[days.isin(self.days), name] for name in balances)
+        rows = strategy.rows_behind(self.days) if strategy.needs.targets else {}
+        ties = dict(strategy.ties) if strategy.needs.targets else {}
         return Run(broker.ledger, cash, equity, borrowed, broker.holdings, rows, ties)
 
     def _market_feed(self) -> MarketFeed:
@@ -96,12 +95,32 @@ class Plan:
         return feed
 
 
-class _Balances(bt.Analyzer):
-    """Notes the cash, the equity and the worth of the shorts after each bar."""
+def strategy_class(strategy: Any, params: dict[str, Any]) -> type[NewsStrategy]:
+    """The class that `backtest`'s `strategy` names, once it is known to take these parameters."""
+    kind = STRATEGIES.get(strategy) if isinstance(strategy, str) else strategy
+    if not (isinstance(kind, type) and issubclass(kind, NewsStrategy)):
+        raise InputError(
+            f"strategy must be one of {', '.join(STRATEGIES)}, or a subclass of SpikeStrategy or "
+            f"NewsStrategy; got {strategy!r}. Run any other strategy on your own Cerebro, with "
+            "install_rules(cerebro)."
+        )
+    known = default_params(kind)
+    for name in params:
+        if name not in known:
+            takers = [key for key, other in STRATEGIES.items() if name in default_params(other)]
+            hint = f" That one belongs to the strategy {' or '.join(takers)}." if takers else ""
+            raise InputError(
+                f"{kind.__name__} has no parameter {name!r}. It has: {', '.join(known)}.{hint}"
+            )
+    return kind
 
-    def start(self) -> None:
-        self.rows: list[tuple[float, float, float]] = []
 
-    def next(self) -> None:
-        broker = self.strategy.broker
-        self.rows.append((broker.getcash(), broker.getvalue(), broker.borrowed))
+def with_defaults(
+    kind: type[NewsStrategy], params: dict[str, Any], universe: Universe
+) -> dict[str, Any]:
+    """`params`, and the defaults that depend on the factor."""
+    # A subclass that only inherits its needs may have chosen its own `hold`.
+    follows_factor = kind.needs.spikes and "needs" in vars(kind)
+    if follows_factor and universe.step > default_params(kind)["hold"]:
+        return {"hold": universe.step} | params
+    return params

@@ -10,18 +10,12 @@ import pandas as pd
 from wordfactor.data import Table
 from wordfactor.errors import InputError, check_number
 from wordfactor.factor import FactorLike
-from wordfactor.trading.backtesting.benchmark import benchmark_returns
-from wordfactor.trading.backtesting.plan import Plan
+from wordfactor.trading.account import VOLUME_SHARE
+from wordfactor.trading.backtesting.benchmark import find_benchmark
+from wordfactor.trading.backtesting.plan import Plan, strategy_class, with_defaults
 from wordfactor.trading.backtesting.result import Backtest
-from wordfactor.trading.feeds.universe import Universe
-from wordfactor.trading.internals import default_params
-from wordfactor.trading.strategies import (
-    STRATEGIES,
-    AvoidStrategy,
-    NewsStrategy,
-    SpikeStrategy,
-    WeightsStrategy,
-)
+from wordfactor.trading.strategies import NewsStrategy
+from wordfactor.trading.universe import Universe
 
 _MANY_ASSETS = 100
 
@@ -39,6 +33,7 @@ def backtest(
     commission: float | None = None,
     min_commission: float | None = None,
     slippage: float = 0.0,
+    volume_share: float = VOLUME_SHARE,
     volume_cap: float | None = None,
     borrow_fee: float | None = None,
     lots: bool = True,
@@ -54,7 +49,7 @@ def backtest(
     """Trade a factor on Backtrader, under the market's rules, over the days that it covers.
 
     A value is traded at the first open after its cutoff, or at the first close if the prices have
-    no opens. The provisional day is left out.
+    no opens. The provisional day is left out. The run ends early if the equity is gone.
 
     Args:
         factor: A factor, the path of a saved one, or a plain DataFrame of trading days x assets.
@@ -70,12 +65,13 @@ def backtest(
         commission: As for `install_rules`.
         min_commission: As for `install_rules`.
         slippage: As for `install_rules`.
+        volume_share: The largest share of a day's volume that a fill takes. 0 is no cap.
         volume_cap: As for `install_rules`.
         borrow_fee: As for `install_rules`.
         lots: False trades any fraction of a share.
         benchmark: A Series of levels or of daily returns (0.01 is 1%), the code of an asset in
-            `prices`, or one asset's price table. By default it is the factor's assets, or after
-            `within` each day's members, weighted as the index is, or else equally.
+            `prices`, or one asset's price table. By default it is the assets that the strategy
+            could choose, equally weighted; or after `within`, the index.
         stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
         cutoff: When a plain DataFrame's values were known; by default at the close. A factor
             from `news_factor` knows its own.
@@ -115,58 +111,30 @@ def backtest(
     timing = {"cutoff": cutoff, "calendar": calendar, "start": start, "end": end}
     universe = Universe(factor, prices, stocks=stocks, **timing)
     days = universe.traded_days()
-    if issubclass(kind, WeightsStrategy):  # The last row drifts like any other.
+    if kind.needs.lasting_rows:  # The last row drifts like any other.
         days = universe.bars.days[(universe.bars.days >= days[0]) & ~universe.bars.missing]
     rules = {
         "cash": _usual_cash(kind, universe) if cash is None else cash,
         "commission_rate": commission,
         "min_commission": min_commission,
         "slippage": slippage,
+        "volume_share": volume_share,
         "volume_cap": volume_cap,
         "borrow_fee": borrow_fee,
         "lots": lots,
     }
     check_number("cash", rules["cash"], above=0)
     plan = Plan(universe, days, kind, with_defaults(kind, params, universe), rules)
-    if issubclass(kind, SpikeStrategy | AvoidStrategy):
+    if kind.needs.spikes:
         _check_reachable(plan.settings()["threshold"], universe)
-    reference = benchmark_returns(benchmark, prices, universe, plan.days)
+    reference = find_benchmark(benchmark, prices, plan)
     return Backtest(plan, plan.run(), reference)
-
-
-def strategy_class(strategy: Any, params: dict[str, Any]) -> type[NewsStrategy]:
-    """The class that `backtest`'s `strategy` names, once it is known to take these parameters."""
-    kind = STRATEGIES.get(strategy) if isinstance(strategy, str) else strategy
-    if not (isinstance(kind, type) and issubclass(kind, NewsStrategy)):
-        raise InputError(
-            f"strategy must be one of {', '.join(STRATEGIES)}, or a subclass of SpikeStrategy or "
-            f"NewsStrategy; got {strategy!r}. Run any other strategy on your own Cerebro, with "
-            "install_rules(cerebro)."
-        )
-    known = default_params(kind)
-    for name in params:
-        if name not in known:
-            takers = [key for key, other in STRATEGIES.items() if name in default_params(other)]
-            hint = f" That one belongs to the strategy {' or '.join(takers)}." if takers else ""
-            raise InputError(
-                f"{kind.__name__} has no parameter {name!r}. It has: {', '.join(known)}.{hint}"
-            )
-    return kind
-
-
-def with_defaults(
-    kind: type[NewsStrategy], params: dict[str, Any], universe: Universe
-) -> dict[str, Any]:
-    """`params`, and the defaults that depend on the factor."""
-    if kind in (SpikeStrategy, AvoidStrategy) and universe.step > default_params(kind)["hold"]:
-        return {"hold": universe.step} | params
-    return params
 
 
 def _usual_cash(kind: type[NewsStrategy], universe: Universe) -> float:
     """A million does not buy a lot of each stock in a whole market."""
     count = universe.factor.values.iloc[universe.valued.argmax()].count()
-    return 1e5 * count if issubclass(kind, AvoidStrategy) and count > _MANY_ASSETS else 1_000_000
+    return 1e5 * count if kind.needs.whole_market and count > _MANY_ASSETS else 1_000_000
 
 
 def _check_reachable(threshold: Any, universe: Universe) -> None:

@@ -9,14 +9,9 @@ import pandas as pd
 from wordfactor.factor import Settings
 from wordfactor.factor.settings import worded
 from wordfactor.language import N_, _, listed
-from wordfactor.market import is_a_share
+from wordfactor.market.codes import market_of
 from wordfactor.trading.backtesting.plan import Plan
 
-_A_SHARE_RULES = N_(
-    "lots, T+1, price limits, suspensions, commission (usually 0.025%, at least 5 yuan), "
-    "stamp duty and transfer fee"
-)
-_OTHER_RULES = N_("whole shares, suspensions, and no commission unless one is given")
 _AT_OPEN = N_("cutoff {cutoff} on the {calendar} calendar, traded at the first open after it")
 _AT_CLOSE = N_("cutoff {cutoff} on the {calendar} calendar, traded at the first close after it")
 # What None means for the options where it is not "none".
@@ -33,7 +28,7 @@ _WORDS = {
     N_("rebalance"), N_("D"), N_("W"), N_("M"),
     N_("weights"), N_("equal"), N_("index"),
     N_("exclude"), N_("main"), N_("chinext"), N_("star"), N_("beijing"), N_("st"),
-    N_("cash"), N_("commission"), N_("min_commission"), N_("slippage"), N_("volume_cap"),
+    N_("cash"), N_("commission"), N_("min_commission"), N_("slippage"), N_("volume_share"),
     N_("borrow_fee"), N_("lots"),
     N_("SpikeStrategy"), N_("TopStrategy"), N_("AvoidStrategy"), N_("WeightsStrategy"),
 }  # fmt: skip
@@ -48,8 +43,9 @@ def option_text(word: object) -> str:
 def describe_settings(plan: Plan) -> dict[str, str]:
     """The options, the factor, the timing, the assets and the rules of `plan`, by label."""
     universe, clock = plan.universe, plan.universe.clock
-    options = plan.settings().items()
-    texts = {option_text(name): _describe_option(name, value) for name, value in options}
+    options = plan.settings()
+    del options["volume_cap"]
+    texts = {option_text(name): _describe_option(name, value) for name, value in options.items()}
     if universe.factor.steps:
         texts[_("made as")] = universe.factor.recipe
     if (factor_settings := universe.factor.settings) is not None:
@@ -61,7 +57,7 @@ def describe_settings(plan: Plan) -> dict[str, str]:
     texts[_("assets")] = _("{priced:,} of the factor's {assets:,} have prices").format(
         priced=len(priced), assets=len(universe.assets)
     )
-    texts[_("rules")] = _(_A_SHARE_RULES if any(map(is_a_share, priced)) else _OTHER_RULES)
+    texts[_("rules")] = "; ".join(map(_, sorted({market_of(asset).summary for asset in priced})))
     return texts
 
 

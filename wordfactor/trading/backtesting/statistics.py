@@ -8,20 +8,12 @@ from bisect import bisect_left
 import numpy as np
 import pandas as pd
 
-from wordfactor.market import Clock
 from wordfactor.trading.backtesting.plan import Run
 
 # Returns that vary by less than this are constant but for rounding, and have no Sharpe ratio.
 _LEAST_SPREAD = 1e-12
 # The break-even cost is searched for among this many shares of the value.
 _STEPS = 10**12
-
-
-def days_per_year(clock: Clock, last_day: pd.Timestamp) -> int:
-    """252, as pyfolio and quantstats assume, unless the market trades on every day of the week."""
-    four_weeks = pd.date_range(end=last_day, periods=28)
-    never_closes = len(clock.trading_days(four_weeks[0], last_day)) == len(four_weeks)
-    return 365 if never_closes else 252
 
 
 def drawdown(returns: pd.Series) -> pd.Series:
@@ -104,7 +96,7 @@ def trade_stats(run: Run, years: float) -> dict[str, float]:
     bought_and_sold = (fills["shares"] * fills["price"]).sum()
     return {
         "turnover": bought_and_sold / 2 / run.equity.mean() / years,
-        "exposure": (1 + (2 * run.borrowed - run.cash) / run.equity).mean(),
+        "exposure": (1 + (2 * run.borrowed - run.cash) / run.equity)[run.equity > 0].mean(),
         "win_rate": (profits > 0).mean(),
         "costs": fills["fees"].sum() + fills["slippage"].sum() + run.ledger.borrowing_fees,
         "trades": len(fills),

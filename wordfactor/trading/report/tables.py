@@ -8,14 +8,15 @@ import pandas as pd
 
 from wordfactor.language import N_, _
 
-# The label and the format of each row of `Backtest.stats`.
+# The label and the format of each row of `Backtest.stats`. Its annual excess gives way to `lead`,
+# so that a page has one figure for the excess: the total return less the benchmark's.
 _STATS = {
     "total_return": (N_("Total return"), "+.1%"),
+    "lead": (N_("Excess return"), "+.1%"),
     "annual_return": (N_("Return a year"), "+.1%"),
     "volatility": (N_("Volatility a year"), ".1%"),
     "sharpe": (N_("Sharpe ratio"), ".2f"),
     "max_drawdown": (N_("Worst drawdown"), ".1%"),
-    "excess_return": (N_("Excess return a year"), "+.1%"),
     "tracking_error": (N_("Tracking error"), ".1%"),
     "information_ratio": (N_("Information ratio"), ".2f"),
     "beta": (N_("Beta"), ".2f"),
@@ -27,7 +28,7 @@ _STATS = {
 }
 _HEADLINE_STATS = (
     "total_return",
-    "excess_return",
+    "lead",
     "information_ratio",
     "sharpe",
     "max_drawdown",
@@ -43,6 +44,7 @@ _REASONS = {
     N_("cash"): N_("The cash left did not pay for one lot."),
     N_("volume"): N_("The order was cut to the cap on its share of the day's volume."),
     N_("T+1"): N_("The shares were bought that same day."),
+    N_("beyond the limit"): N_("The order's price was outside the day's price limits."),
     N_("not held"): N_("There was nothing to sell."),
     N_("delisted"): N_("The stock was gone, so the position was closed at its last price."),
 }
@@ -50,7 +52,7 @@ _REASONS = {
 _POSITIONS = {
     N_("asset"): "", N_("name"): "", N_("side"): "", N_("bought"): "", N_("sold"): "",
     N_("paid"): ",.0f", N_("profit"): "+z,.0f", N_("return"): "+.1%", N_("value"): ".2f",
-    N_("count"): ".4g", N_("event"): "", N_("headline"): "",
+    N_("count"): ".4g", N_("event"): "", N_("headline"): "", N_("published"): "",
 }  # fmt: skip
 _MONTHS = (
     N_("Jan"), N_("Feb"), N_("Mar"), N_("Apr"), N_("May"), N_("Jun"),
@@ -62,6 +64,7 @@ _SIDES = N_("buy"), N_("sell"), N_("long"), N_("short")
 
 def stats_table(stats: pd.DataFrame, benchmark_name: str) -> pd.DataFrame:
     """`Backtest.stats` as text, with a label for each row."""
+    stats = _with_lead(stats)
     rows = [
         [_(label), *(_text(value, spec) for value in stats.loc[name])]
         for name, (label, spec) in _STATS.items()
@@ -71,7 +74,7 @@ def stats_table(stats: pd.DataFrame, benchmark_name: str) -> pd.DataFrame:
 
 def headline_stats(stats: pd.DataFrame) -> dict[str, str]:
     """The strategy's main statistics as text, by label."""
-    texts = {}
+    stats, texts = _with_lead(stats), {}
     for name in _HEADLINE_STATS:
         label, spec = _STATS[name]
         texts[_(label)] = _text(stats.at[name, "strategy"], spec, missing="–")
@@ -109,6 +112,11 @@ def positions_table(positions: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, st
     }
     formats = {_(name): spec for name, spec in _POSITIONS.items() if spec}
     return positions.assign(**words).rename(columns=_), formats
+
+
+def _with_lead(stats: pd.DataFrame) -> pd.DataFrame:
+    own, other = stats.loc["total_return"]
+    return pd.concat([stats, pd.DataFrame({"strategy": own - other}, ["lead"])])
 
 
 def _text(value: float, spec: str, missing: str = "") -> str:

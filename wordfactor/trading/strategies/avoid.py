@@ -8,6 +8,7 @@ import numpy as np
 
 from wordfactor.errors import check_count, check_number
 from wordfactor.factor.formulas import SPIKE
+from wordfactor.trading.strategies.base import Needs
 from wordfactor.trading.strategies.portfolio import WeightedStrategy
 
 # Sums of weights that agree to this many digits are equal.
@@ -41,6 +42,7 @@ class AvoidStrategy(WeightedStrategy):
     """
 
     params: Any = (("threshold", SPIKE), ("hold", 5), ("rebalance", "M"), ("weights", None))
+    needs = Needs(spikes=True, targets=True, whole_market=True, values=False)
 
     def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
         """The weights of the market's assets that have had no spike of late."""
@@ -75,11 +77,13 @@ class AvoidStrategy(WeightedStrategy):
         wanted[others] = held[others] + sign * np.minimum(steps[others], left)
         due[others] = True
 
-    def _reasons(self, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
-        usual = super()._reasons(wanted, held)
+    def _reasons(self, due: np.ndarray, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
+        usual = super()._reasons(due, wanted, held)
         returns = (held == 0) & self._spiked(self.p.hold + 1)
         cases = [self._spiked(self.p.hold), returns, wanted * held > 0]
-        return np.select(cases, ["spike", "spike passed", "rebalance"], usual)
+        return np.select(
+            [case[due] for case in cases], ["spike", "spike passed", "rebalance"], usual
+        )
 
     def _prepare_run(self) -> None:
         check_number("threshold", self.p.threshold)

@@ -7,21 +7,38 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-import backtrader as bt
 import numpy as np
 import pandas as pd
 
 from wordfactor.errors import InputError
 from wordfactor.market import normalize_code
 from wordfactor.market.clock import MARGIN
-from wordfactor.trading.broker.market_broker import MarketBroker, install_rules
-from wordfactor.trading.broker.targets import END_OF_DAY
-from wordfactor.trading.feeds.market_feed import MarketFeed
-from wordfactor.trading.feeds.news_feed import NewsFeed
-from wordfactor.trading.feeds.signals import Signal, best_first
-from wordfactor.trading.internals import StrategyBase
+from wordfactor.trading.backtrader.broker import END_OF_DAY, MarketBroker, install_rules
+from wordfactor.trading.backtrader.feeds import MarketFeed, NewsFeed
+from wordfactor.trading.backtrader.internals import Order, StrategyBase
+from wordfactor.trading.signals import Signal, best_first
+
+
+class Needs(NamedTuple):
+    """What `backtest` and `orders` must know of a strategy.
+
+    Attributes:
+        spikes: It acts on values that reach its `threshold`, for `hold` days.
+        purchase_dates: It decides by the days on which its positions were opened.
+        targets: It holds target weights, on a calendar that `offset` moves.
+        lasting_rows: A row of the factor holds until the next, however late that comes.
+        whole_market: It holds every asset, and so needs cash for each.
+        values: It holds only assets that the factor has values for.
+    """
+
+    spikes: bool = False
+    purchase_dates: bool = False
+    targets: bool = False
+    lasting_rows: bool = False
+    whole_market: bool = False
+    values: bool = True
 
 
 class NewsStrategy(StrategyBase):
@@ -38,6 +55,7 @@ class NewsStrategy(StrategyBase):
     Attributes:
         today: The trading day for which orders are being placed.
         day: Its number. The next trading day's is one more.
+        needs: What `backtest` and `orders` must know of it.
 
     Example:
         >>> import pandas as pd
@@ -55,6 +73,8 @@ class NewsStrategy(StrategyBase):
     """
 
     params: Any = (("exclude", ()),)
+    needs = Needs()
+    knows_next_open = True  # So the broker lets none of its orders cheat on the close.
     today: date
     day: int
 
@@ -101,7 +121,7 @@ class NewsStrategy(StrategyBase):
 
     def enter(
         self, asset: str, budget: float, *, room: float = math.inf, reason: str = ""
-    ) -> bt.Order:
+    ) -> Order:
         """Buy at the coming open, or not at all if that is blocked.
 
         Args:
@@ -186,7 +206,7 @@ class NewsStrategy(StrategyBase):
         if self.p.exclude:
             self._excluded = self._need_market("exclude=").universe.excluded(self.p.exclude)
         if not isinstance(self.cerebro.broker, MarketBroker):
-            install_rules(self.cerebro)
+            install_rules(self.cerebro).start()
             for strategy in self.cerebro.runningstrats:
                 strategy.broker = strategy.sizer.broker = self.cerebro.broker
 

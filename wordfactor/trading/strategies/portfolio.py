@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wordfactor.errors import InputError, check_number
+from wordfactor.errors import InputError, check_count, check_number
 from wordfactor.factor.attributes import AttributeGrid
-from wordfactor.market.rules import at_limit_down, check_short, terms_of, ticks
-from wordfactor.trading.broker.market_broker import MOST_SHORT
-from wordfactor.trading.broker.targets import Targets
-from wordfactor.trading.strategies.base import NewsStrategy
-from wordfactor.trading.strategies.schedule import rebalancing_days
+from wordfactor.market.clock import MARGIN, Clock
+from wordfactor.market.rules import at_limit_down, check_short, ticks
+from wordfactor.trading.account import MOST_SHORT, Targets
+from wordfactor.trading.strategies.base import Needs, NewsStrategy
 
 # Between rebalancing days, a position that misses its target by this share was cut or never filled.
 _FAR_OFF = 0.25
@@ -53,8 +53,10 @@ class PortfolioStrategy(NewsStrategy):
     """
 
     params: Any = (("rebalance", "W"), ("offset", 0), ("tolerance", 0.0))
+    needs = Needs(targets=True)
     assets: pd.Index
     row: int
+    ties: Counter[str]
 
     def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
         """Say what to hold. This is asked every morning, so that blocked orders can be carried.
@@ -91,8 +93,7 @@ class PortfolioStrategy(NewsStrategy):
         (due,) = is_due.nonzero()
         # If the cash runs out, it is the top-ups and the lowest values that go without.
         due = due[np.lexsort((-values[due], held[due] != 0))]
-        targets = Targets(due, wanted[due].tolist(), self._reasons(wanted, held)[due].tolist())
-        self.broker.order_targets(self, self._market, targets)
+        self.broker.order_targets(self, Targets(due, wanted[due], self._reasons(due, wanted, held)))
 
     def rows_behind(self, days: pd.DatetimeIndex) -> dict[pd.Timestamp, int]:
         """Find the values that each day's orders rest on.
@@ -111,11 +112,9 @@ class PortfolioStrategy(NewsStrategy):
         return listed if self._excluded is None else listed & ~self._excluded[self._turn_bar]
 
     def _held_weights(self) -> np.ndarray:
-        columns, sizes = self.broker.market_positions()
-        closes = self._universe.last_closes[self._bar - 1, columns]
-        held = np.zeros(len(self.assets))
-        held[columns] = sizes * closes / (abs(self.broker.getvalue()) or 1.0)
-        return held
+        sizes = self.broker.account.sizes[: len(self.assets)]
+        worth = np.where(sizes != 0, sizes * self._universe.last_closes[self._bar - 1], 0.0)
+        return worth / (abs(self.broker.getvalue()) or 1.0)
 
     def _check_weights(self, wanted: np.ndarray, day: Any) -> None:
         if wanted.shape != self.assets.shape:
@@ -130,7 +129,7 @@ class PortfolioStrategy(NewsStrategy):
             )
         for asset in self._codes[short].tolist():
             check_short(asset)
-            self.broker.p.shorts = True
+            self.broker.account.shorts = True
 
     def _drifted(self, wanted: np.ndarray) -> np.ndarray:
         """What the weights would be at the last close, had every order filled."""
@@ -162,10 +161,12 @@ class PortfolioStrategy(NewsStrategy):
         lots = self._lots * universe.last_closes[last] / universe.scales_on(last)
         return np.abs(weights) * self.broker.getvalue() < lots
 
-    def _reasons(self, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
+    def _reasons(self, due: np.ndarray, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Why each of the assets in the columns `due` is traded."""
         if not self._is_turn:
-            return np.full(len(wanted), "carried")
-        return np.select([wanted == 0, wanted * held <= 0], ["dropped", "chosen"], "rebalance")
+            return np.full(len(due), "carried")
+        cases = [wanted[due] == 0, wanted[due] * held[due] <= 0]
+        return np.select(cases, ["dropped", "chosen"], "rebalance")
 
     def _usable_rows(self) -> np.ndarray:
         """The factor's rows on which a portfolio can be chosen."""
@@ -177,7 +178,7 @@ class PortfolioStrategy(NewsStrategy):
             check_number("tolerance", self.p.tolerance, above=0, below=1)
         self._universe = universe = self._need_market(type(self).__name__).universe
         bars, self.assets, self._codes = universe.bars, universe.assets, universe.codes
-        self._values = universe.values
+        self._values, self.ties = universe.values, Counter()
 
         entries = universe.entry_days()
         is_traded = entries.notna() & ~entries.duplicated(keep="last")
@@ -185,14 +186,12 @@ class PortfolioStrategy(NewsStrategy):
         if not len(rows):
             raise universe.no_shared_day()
         rows = rows[
-            rebalancing_days(entries[rows], universe.clock, self.p.rebalance, self.p.offset)
+            _rebalancing_days(entries[rows], universe.clock, self.p.rebalance, self.p.offset)
         ]
         self._turn_rows, self._turn_days = rows.tolist(), entries[rows].date.tolist()
 
         self._first_bars = universe.first_rows
-        self._lots = np.zeros(len(self._codes), int)
-        if self.broker.p.lots:
-            self._lots[:] = [terms_of(code).least for code in self._codes]
+        self._lots = self.broker.account.least[: len(self.assets)]
         self._can_buy = self._can_sell = bars.has_entry
         if self.broker.p.limits:
             is_down = at_limit_down(bars.entry, bars.down_limit, ticks(self.assets))
@@ -234,6 +233,7 @@ class WeightsStrategy(PortfolioStrategy):
     """
 
     params: Any = (("rebalance", "D"),)
+    needs = Needs(targets=True, lasting_rows=True, values=False)
 
     def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
         """The values themselves."""
@@ -255,3 +255,30 @@ class WeightsStrategy(PortfolioStrategy):
                 f"The prices lack {len(unknown):,} of the assets that have weights, such as "
                 f"{', '.join(unknown[:3])}. Check the codes, and add their prices or drop them."
             )
+
+
+def _rebalancing_days(
+    days: pd.DatetimeIndex, clock: Clock, rebalance: str | int, offset: int
+) -> np.ndarray:
+    """Which of `days` are the first in their period.
+
+    Args:
+        days: The trading days that have values to trade, ascending.
+        clock: Their calendar.
+        rebalance: As for `PortfolioStrategy`. A number is counted from the first of `days`.
+        offset: The trading days by which every period starts late.
+    """
+    check_count("offset", offset, least=0)
+    if not isinstance(rebalance, str):
+        check_count("rebalance", rebalance)
+    elif (rebalance := rebalance.upper()) not in ("D", "W", "M"):
+        raise InputError(
+            f'rebalance must be "D", "W", "M" or a number of trading days; got {rebalance!r}.'
+        )
+    calendar = clock.trading_days(days[0] - MARGIN, days[-1])
+    numbers = calendar.searchsorted(days)
+    if isinstance(rebalance, str):
+        periods = calendar[(numbers - offset).clip(0)].to_period(rebalance).asi8
+    else:
+        periods = (numbers - numbers[0] - offset) // rebalance
+    return np.r_[True, periods[1:] != periods[:-1]]

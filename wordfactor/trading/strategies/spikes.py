@@ -9,9 +9,9 @@ from itertools import islice
 from wordfactor.errors import check_count, check_number
 from wordfactor.factor.formulas import SPIKE
 from wordfactor.stats.significance import UNEVEN
-from wordfactor.trading.feeds.news_feed import NewsFeed
-from wordfactor.trading.feeds.signals import Signal
-from wordfactor.trading.strategies.base import NewsStrategy
+from wordfactor.trading.backtrader.feeds import NewsFeed
+from wordfactor.trading.signals import Signal
+from wordfactor.trading.strategies.base import Needs, NewsStrategy
 
 
 class SpikeStrategy(NewsStrategy):
@@ -55,6 +55,7 @@ class SpikeStrategy(NewsStrategy):
         ("stop_loss", None),
         ("take_profit", None),
     )
+    needs = Needs(spikes=True, purchase_dates=True)
     _day_chosen: dict[str, int]
     _leaving: set[str]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from numbers import Integral
 from typing import Any
 
@@ -48,7 +47,6 @@ class TopStrategy(WeightedStrategy):
     """
 
     params: Any = (("top", None), ("bottom", None), ("buffer", 0.0))
-    ties: Counter[str]
 
     def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
         """The weights of the top, less those of the bottom."""
@@ -86,7 +84,6 @@ class TopStrategy(WeightedStrategy):
             check_number("buffer", self.p.buffer, above=0)
         given = {1: self.p.top, -1: self.p.bottom}
         self._edges = {sign: edge for sign, edge in given.items() if edge} or {1: _USUAL_TOP}
-        self.ties = Counter()
         super()._prepare_run()
         if self.p.bottom:
             check_short(self.assets[0])

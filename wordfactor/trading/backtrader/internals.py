@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import array
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import tzinfo
 from functools import cached_property, lru_cache
@@ -15,10 +16,10 @@ from typing import Any, Self
 
 import backtrader as bt
 import numpy as np
-from backtrader.utils import AutoOrderedDict
 
 # Every feed and order of a bar asks for the same few stamps.
 stamp_to_time = lru_cache(maxsize=1024)(bt.num2date)
+Order = bt.Order
 
 
 def name_of(feed: bt.AbstractDataBase) -> str:
@@ -47,6 +48,16 @@ def original_of(feed: bt.AbstractDataBase) -> bt.AbstractDataBase:
     while feed._clone:
         feed = feed.p.dataname
     return feed
+
+
+def opens_early(feed: bt.AbstractDataBase) -> bool:
+    """Whether `BarReplayer_Open` shows each bar's open first, as a step with no volume."""
+    return any(isinstance(step, bt.filters.BarReplayer_Open) for step, *_ in feed._filters)
+
+
+def is_compensated(feed: bt.AbstractDataBase) -> bool:
+    """Whether a feed's trades are meant to close positions in another."""
+    return feed._compensate is not None
 
 
 def declared_zone(feed: bt.AbstractDataBase) -> tzinfo | None:
@@ -190,7 +201,7 @@ class FeedBase(bt.feed.DataBase):
             line.follows, line.load, line.name = follows, load, alias
         feed = self._with_lines(lines)
         feed._stamps.before_first = 1.0  # Backtrader cannot date an order by NaN
-        feed._name, feed._tz = name, None
+        feed._name, feed._tz, feed._id = name, None, leader._id
         feed.setenvironment(leader.getenvironment())
         return feed
 
@@ -304,42 +315,15 @@ class SchemeBase(bt.CommInfoBase):
         return self._fee(size, price)
 
 
-class Ticket:
-    """A market order that is settled at once, and of which nobody is told.
-
-    The broker's rules take it in place of a `bt.Order`. Making, notifying and keeping those is
-    half the time of a broad portfolio's run.
-    """
-
-    __slots__ = ("data", "info", "ordtype", "progress", "remsize")
-    exectype, parent, Rejected = bt.Order.Market, None, bt.Order.Rejected
-    progress: Any
-
-    def __init__(self, data: bt.AbstractDataBase, size: float, reason: str) -> None:
-        self.data, self.remsize, self.info = data, size, {"reason": reason}
-        self.ordtype = bt.Order.Buy if size > 0 else bt.Order.Sell
-
-    @property
-    def executed(self) -> Self:
-        """Where an order keeps its `remsize`."""
-        return self
-
-    def isbuy(self) -> bool:
-        """Whether it is a purchase."""
-        return self.ordtype == bt.Order.Buy
-
-    def alive(self) -> bool:
-        """It never waits."""
-        return False
-
-
 class BrokerBase(bt.brokers.BackBroker):
     """Backtrader's broker, opened at the points where the market has a say.
 
     On each bar, a waiting order goes to `_try_order`. That may `_ask_for_price`, and if the bar
-    reaches the order's price, Backtrader answers with `_take_price`. That may `_book` a fill.
+    reaches the order's price, Backtrader answers with `_take_price`. That may `_report_fill`.
     Then `_close_books` values the positions.
     """
+
+    _hides_positions = False
 
     def _try_order(self, order: bt.Order) -> None:
         """For subclasses: decide whether the order meets a bar now."""
@@ -356,9 +340,18 @@ class BrokerBase(bt.brokers.BackBroker):
         """For subclasses: settle the bar's charges, and give the worth of all positions."""
         raise NotImplementedError
 
-    def _value_at_last_trade(self, feeds: Iterable[bt.AbstractDataBase]) -> float:
-        """For subclasses: the worth of the positions in `feeds` at their last real bars."""
+    def _shown_positions(self) -> dict[bt.AbstractDataBase, bt.Position]:
+        """For subclasses: the open positions, by feed."""
         raise NotImplementedError
+
+    @property
+    def positions(self) -> dict[bt.AbstractDataBase, bt.Position]:
+        """The open positions, by feed."""
+        return defaultdict(bt.Position, {} if self._hides_positions else self._shown_positions())
+
+    @positions.setter
+    def positions(self, _empty: Any) -> None:
+        pass
 
     def _ask_for_price(self, order: bt.Order) -> None:
         super()._try_exec(order)
@@ -373,27 +366,23 @@ class BrokerBase(bt.brokers.BackBroker):
         if price is not None:
             self._take_price(order, price, 0, None)
 
-    def _book(
+    def _report_fill(
         self,
         order: bt.Order,
         position: bt.Position,
         size: float,
         price: float,
-        *,
         fee: float,
         borrowing: float,
         stamp: float,
     ) -> None:
-        """Move the cash and the position for a fill, whose `size` is negative for a sale.
+        """Tell an order and its `position` of a fill, whose `size` is negative for a sale.
 
-        `borrowing` has already left the cash. Backtrader's trades count it as commission.
+        Backtrader's trades count the fees for `borrowing` as commission.
         """
-        entry_price = position.price
+        entry_price, position.adjbase = position.price, price
         moment = stamp_to_time(stamp, order.data._tz)
         held, mean_price, opened, closed = position.update(size, price, moment)
-        self.cash -= size * price + fee
-        if isinstance(order, Ticket):
-            return
         order.comminfo = self.getcommissioninfo(order.data)
         closing_fee = fee * (closed / size)
         opening = opened, opened * price, fee - closing_fee
@@ -404,114 +393,35 @@ class BrokerBase(bt.brokers.BackBroker):
         self._ococheck(order)
 
     def _end_order(self, order: bt.Order, status: int) -> None:
-        """End an order with `status`, and cancel the orders that depend on it."""
-        if isinstance(order, Ticket):
-            return
+        """End an order with `status`. A bracket's legs live on only if it has bought something."""
         order.cancel()
         order.status = status
         self.notify(order)
         self._ococheck(order)
-        self._bracketize(order, cancel=True)
+        self._bracketize(order, cancel=not order.executed.size)
 
     def take_over(self, old: bt.brokers.BackBroker) -> None:
         """Keep the commission schemes and the histories that the broker `old` was given."""
         self.comminfo, self._userhist, self._fundhist = old.comminfo, old._userhist, old._fundhist
 
-    def init(self) -> None:
-        """Empty the books. Backtrader calls this before each run."""
-        super().init()
-        self._held = self.positions
-        self._model_orders: dict[tuple, bt.Order] = {}
-        self._is_heard: dict[int, bool] = {}
-
     def next(self) -> None:
-        """Try the waiting orders, without Backtrader's two passes over futures and interest."""
-        self._model_orders.clear()
-        self.positions = {}
+        """Try the waiting orders. Backtrader sees no positions, since the account values them."""
+        self._hides_positions = True
         try:
             super().next()
         finally:
-            self.positions = self._held
-
-    def buy(self, owner: Any, data: Any, size: float, *args: Any, **options: Any) -> bt.Order:
-        """Place a purchase. The arguments are those of Backtrader's broker."""
-        if args or not _is_plain(data, options):
-            return super().buy(owner, data, size, *args, **options)
-        return self.transmit(self._plain_order(bt.BuyOrder, owner, data, size, options))
-
-    def sell(self, owner: Any, data: Any, size: float, *args: Any, **options: Any) -> bt.Order:
-        """Place a sale. The arguments are those of Backtrader's broker."""
-        if args or not _is_plain(data, options):
-            return super().sell(owner, data, size, *args, **options)
-        return self.transmit(self._plain_order(bt.SellOrder, owner, data, size, options))
-
-    def _plain_order(
-        self, kind: Any, owner: Any, data: Any, size: float, options: dict[str, Any]
-    ) -> bt.Order:
-        """A market order, copied from the first of its kind on this bar: five times as fast."""
-        stamp, valid = data.datetime[0], options.get("valid")
-        key = kind, id(owner), stamp, valid, data.p.sessionend
-        if (model := self._model_orders.get(key)) is None:
-            model = self._model_orders[key] = kind(owner=owner, data=data, size=size, valid=valid)
-            for name in ("owner", "parent", "tradeid", "valid", "histnotify"):
-                setattr(model, name, getattr(model, name))  # or each read takes a failed look-up
-        order = shallow_copy(model)
-        order.p = order.params = params = shallow_copy(model.p)
-        order.created = created = shallow_copy(model.created)
-        order.executed = executed = shallow_copy(model.executed)
-        params.data, params.size = data, size
-        order.size = created.size = executed.remsize = size if kind is bt.BuyOrder else -size
-        created.price = created.pricelimit = created.pclose = data.close[0]
-        order.ref, executed.exbits = next(kind.refbasis), []
-        order.info = info = AutoOrderedDict()
-        for name in options.keys() - _ORDER_OPTIONS:
-            info[name] = options[name]
-        return order
+            self._hides_positions = False
 
     def orderstatus(self, order: bt.Order) -> int:
         """The present status of an order, given it or one of its notified copies."""
         return next((own for own in reversed(self.orders) if own.ref == order.ref), order).status
 
-    def _accept(self, order: bt.Order, check: bool) -> None:
-        """Queue an order, and tell a strategy that listens of the steps that Backtrader takes."""
-        owner = order.owner
-        if (is_heard := self._is_heard.get(id(owner))) is None:
-            is_heard = self._is_heard[id(owner)] = owner is None or is_watched(
-                owner, ["notify_order"]
-            )
-        self.orders.append(order)
-        if not is_heard:
-            order.pannotated, order.status = None, bt.Order.Accepted
-            self.pending.append(order)
-            return
-        if check and self.p.checksubmit:
-            order.submit()
-            self.notify(order)
-        self.submit_accept(order)
-
     def notify(self, order: bt.Order) -> None:
-        """Queue `order` for its strategy: as a copy, if it can still change."""
+        """Queue `order` for its strategy as it is now, at a tenth of the cost of its `clone`."""
         order.executed.markpending()
-        if order.status != bt.Order.Completed or self._is_heard.get(id(order.owner), True):
-            executed = shallow_copy(order.executed)  # a tenth of the cost of `order.clone()`
-            order = shallow_copy(order)
-            order.executed = executed
-        self.notifs.append(order)
-
-    # A plain order is in Backtrader's tables of linked orders only once another refers to it.
-
-    def _ocoize(self, order: bt.Order, oco: bt.Order | None) -> None:
-        if oco is not None and oco.ref not in self._ocos:
-            super()._ocoize(oco, None)
-        super()._ocoize(order, oco)
-
-    def _ococheck(self, order: bt.Order) -> None:
-        if order.ref in self._ocos:
-            super()._ococheck(order)
-
-    def _bracketize(self, order: bt.Order, cancel: bool = False) -> None:
-        if order.parent is not None or order.ref in self._pchildren:
-            super()._bracketize(order, cancel)
+        notice = shallow_copy(order)
+        notice.executed = shallow_copy(order.executed)
+        self.notifs.append(notice)
 
     def _try_exec(self, order: bt.Order) -> None:
         self._try_order(order)
@@ -523,55 +433,47 @@ class BrokerBase(bt.brokers.BackBroker):
             self._take_price(order, price, ago, dtcoc)
 
     def _get_value(self, datas: Any = None, lever: bool = False) -> float:
-        if datas:
-            return self._value_at_last_trade(datas)
+        """Apply Backtrader's rules for added cash and funds, with the positions as cash."""
         worth = self._close_books()
-        if self._cash_addition or self._fundhist:
-            # Backtrader's own rules for these, on an account that holds its worth as cash.
-            shown, self.positions = self.positions, {}
-            self.cash += worth
-            super()._get_value()
-            self.cash -= worth
-            self.positions = shown
-        self._value = self._valuelever = self.cash + worth
-        self._valuemkt = self._valuemktlever = worth
-        self._leverage = 1.0 if worth else 0.0
-        if not self._fundhist:
-            self._fundval = self._value / self._fundshares
-        return self._value
+        cash = self.cash
+        self.cash = value = cash + worth
+        super()._get_value()
+        self.cash = cash + (self.cash - value)
+        return self.get_value()
 
 
-_SPECIAL_OPTIONS = (
-    "price", "plimit", "exectype", "tradeid", "oco", "trailamount", "trailpercent", "parent",
-    "histnotify",
-)  # fmt: skip
-_ORDER_OPTIONS = {*_SPECIAL_OPTIONS, "valid", "transmit", "_checksubmit"}
-
-
-def _is_plain(data: Any, options: dict[str, Any]) -> bool:
-    """Whether these make a market order that stands alone, on one of our feeds with no zone."""
-    if not isinstance(data, FeedBase) or data._tz is not None or not options.get("transmit", True):
-        return False
-    return not any(map(options.get, _SPECIAL_OPTIONS))
-
-
-def is_watched(
-    strategy: bt.Strategy, notices: Iterable[str] = ("notify_order", "notify_trade")
-) -> bool:
-    """Whether a strategy, or anything that watches it, looks at any of these notices."""
+def is_watched(strategy: bt.Strategy) -> bool:
+    """Whether a strategy, or anything that watches it, looks at its orders or its trades."""
 
     def listens(watcher: Any, base: type[Any]) -> bool:
         return any(
             getattr(getattr(watcher, name), "__func__", None) is not getattr(base, name)
-            for name in notices
+            for name in ("notify_order", "notify_trade")
         )
 
+    if len(strategy.observers) or listens(strategy, bt.Strategy):
+        return True
+    return any(listens(analyzer, bt.Analyzer) for analyzer in _analyzers(strategy))
+
+
+def show_to_watchers(strategy: bt.Strategy, market: FeedBase, names: Iterable[str]) -> list[dict]:
+    """Let analyzers see the feeds of `names`, since they know only those of the Cerebro.
+
+    Returns:
+        For each observer of `market`, the set of feeds whose trades it counts, as a dict's keys.
+    """
+    for analyzer in _analyzers(strategy):
+        if isinstance(analyzer, bt.analyzers.Transactions):
+            analyzer._idnames += enumerate(names, len(analyzer._idnames))
+    observers = [each for each in strategy.observers if isinstance(each, bt.Observer)]
+    return [observer.ddatas for observer in observers if market in observer.ddatas]
+
+
+def _analyzers(strategy: bt.Strategy) -> list[bt.Analyzer]:
     analyzers = list(strategy.analyzers)
     for analyzer in analyzers:
         analyzers.extend(analyzer._children)
-    if len(strategy.observers) or listens(strategy, bt.Strategy):
-        return True
-    return any(listens(analyzer, bt.Analyzer) for analyzer in analyzers)
+    return analyzers
 
 
 def shallow_copy(original: Any) -> Any:

@@ -9,7 +9,7 @@ Side = Literal["buy", "sell"]
 # Why an order was blocked or cut. `report.tables` explains each to the reader.
 Reason = Literal[
     "limit-up", "limit-down", "suspended", "no free slot", "below one lot", "cash", "volume",
-    "T+1", "not held", "delisted",
+    "T+1", "not held", "delisted", "beyond the limit",
 ]  # fmt: skip
 
 
@@ -17,7 +17,8 @@ class Fill(NamedTuple):
     """A trade that opens or closes, but never both.
 
     `slippage` is a sum of money, `left` is the position afterwards (negative if short), and
-    `borrowing` is what the borrowed shares that it returns have cost. `reason` is the strategy's.
+    `borrowing` is what the borrowed shares that it returns have cost. `reason` is the strategy's,
+    and `volume` the bar's.
     """
 
     date: date
@@ -30,6 +31,22 @@ class Fill(NamedTuple):
     left: float
     borrowing: float
     reason: str
+    volume: float
+
+    def split_at_zero(self) -> list["Fill"]:
+        """A trade that turns a position round, as the end of one and the start of another."""
+        opened = round(abs(self.left), 8)
+        share = opened / self.shares
+        start = self._replace(
+            shares=opened, fees=self.fees * share, slippage=self.slippage * share, borrowing=0.0
+        )
+        end = self._replace(
+            shares=round(self.shares - opened, 8),
+            fees=self.fees - start.fees,
+            slippage=self.slippage - start.slippage,
+            left=0.0,
+        )
+        return [end, start]
 
 
 class Skip(NamedTuple):
@@ -55,18 +72,21 @@ class Ledger:
         self.fills: list[Fill] = []
         self.skips: list[Skip] = []
         self.borrowing_fees = 0.0
+        self._table: pd.DataFrame | None = None
 
     def fills_table(self) -> pd.DataFrame:
         """A row for each `Fill`."""
-        return _table(self.fills, Fill._fields)
+        if self._table is None or len(self._table) < len(self.fills):
+            self._table = _table(self.fills, Fill._fields)
+        return self._table
 
     def trades(self) -> pd.DataFrame:
         """The fills as users see them: date, asset, side, shares, price and fees."""
-        return self.fills_table().drop(columns=["slippage", "left", "borrowing", "reason"])
+        return self.fills_table()[["date", "asset", "side", "shares", "price", "fees"]].copy()
 
     def orders(self) -> pd.DataFrame:
         """The fills with the strategy's reasons: date, asset, side, shares and reason."""
-        return self.fills_table()[["date", "asset", "side", "shares", "reason"]]
+        return self.fills_table()[["date", "asset", "side", "shares", "reason"]].copy()
 
     def skipped(self) -> pd.DataFrame:
         """A row for each `Skip`."""

@@ -10,12 +10,11 @@ import pandas as pd
 from wordfactor.errors import InputError
 from wordfactor.market import StockList, normalize_code
 from wordfactor.market.codes import code_in
-from wordfactor.trading.internals import (
+from wordfactor.trading.backtrader.internals import (
     bar_length,
     declared_zone,
     name_of,
     original_of,
-    stamp_to_time,
 )
 
 _PERIODS = {bt.TimeFrame.Weeks: "W", bt.TimeFrame.Months: "M", bt.TimeFrame.Years: "Y"}
@@ -74,11 +73,6 @@ def zone_of(feed: bt.AbstractDataBase) -> tzinfo | None:
         if stamps is not None and isinstance(stamps.dtype, pd.DatetimeTZDtype):
             return stamps.dtype.tz
     return declared_zone(feed)
-
-
-def wall_time(stamp: float, zone: tzinfo | None) -> datetime:
-    """A stamp as the naive time that its feed, whose zone is `zone`, stated."""
-    return stamp_to_time(stamp, zone)
 
 
 def exchange_time(stamp: float, zone: tzinfo | None, exchange_zone: str) -> datetime:

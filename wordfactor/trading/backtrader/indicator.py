@@ -10,18 +10,21 @@ import pandas as pd
 
 from wordfactor.factor import FactorLike, as_factor
 from wordfactor.market import normalize_code
-from wordfactor.trading.feeds.any_feed import (
+from wordfactor.trading.backtrader.any_feed import (
     asset_of,
     exchange_time,
     first_day_of_bar,
     has_long_bars,
     is_date,
-    wall_time,
     zone_of,
 )
-from wordfactor.trading.feeds.signals import LINES, Signals
-from wordfactor.trading.feeds.timetable import check_at
-from wordfactor.trading.internals import IndicatorBase, feed_under, is_intraday
+from wordfactor.trading.backtrader.internals import (
+    IndicatorBase,
+    feed_under,
+    is_intraday,
+    stamp_to_time,
+)
+from wordfactor.trading.signals import LINES, Signals, check_at
 
 # In days: longer than any gap within a trading day, and shorter than the gap between daily bars.
 _OVERNIGHT = 0.75
@@ -118,8 +121,8 @@ class MentionRatio(IndicatorBase):
 
     def _count_over_bar(self, stamp: float, previous_stamp: float) -> float:
         """The count over the days of a long bar, as far as it is known at the bar's end."""
-        last = wall_time(stamp, self._zone).date()
-        previous = wall_time(previous_stamp, self._zone).date() if previous_stamp > 0 else None
+        last = stamp_to_time(stamp, self._zone).date()
+        previous = stamp_to_time(previous_stamp, self._zone).date() if previous_stamp > 0 else None
         first = first_day_of_bar(self._source, last, previous)
         if self._row(stamp, previous_stamp) != self._timetable.daily_row(last, self._at):
             last -= timedelta(1)  # a replayed bar, in the course of a day
@@ -135,7 +138,7 @@ class MentionRatio(IndicatorBase):
         if gap > _OVERNIGHT and not is_intraday(self._source):
             if not self._has_intraday_stamps:
                 # Some vendors give a daily bar the exchange's midnight, in UTC.
-                for reading in (wall_time(stamp, self._zone), end):
+                for reading in (stamp_to_time(stamp, self._zone), end):
                     if is_date(reading):
                         return self._timetable.daily_row(reading.date(), self._at)
             if self._timetable.is_after_hours(end):

@@ -1,24 +1,26 @@
-"""A factor and prices, lined up, from which each asset's feed is cut."""
+"""A factor and prices, lined up, from which feeds and the account's quotes are cut."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wordfactor.data import Table
+from wordfactor.data import Table, read_prices
 from wordfactor.data.prices.exits import adjusted_closes
 from wordfactor.errors import InputError, check_choice
 from wordfactor.factor import Alignment, FactorLike, as_factor
-from wordfactor.market.rules import STOCK_BOARDS, terms_of
+from wordfactor.market.markets.mainland import STOCK_BOARDS
+from wordfactor.market.rules import terms_of
 from wordfactor.stats.grids import forward_fill
-from wordfactor.trading.feeds.signals import LINES, Signals
-from wordfactor.trading.feeds.timetable import check_at
+from wordfactor.trading.account import Quote
+from wordfactor.trading.signals import LINES, Signals, check_at
 
 
 class Universe(Alignment):
@@ -28,7 +30,10 @@ class Universe(Alignment):
         codes: The `assets` as an array.
         columns: Each asset's column in `bars` and `signals`.
         signals: The factor's final rows, or None without a factor.
+        is_today: Whether the last bar is today's, so that undated names are that day's too.
     """
+
+    is_today = False
 
     def __init__(
         self,
@@ -43,7 +48,7 @@ class Universe(Alignment):
         check_at(at)
         timed = None if factor is None else as_factor(factor, cutoff=cutoff, calendar=calendar)
         super().__init__(timed, prices, calendar=calendar, **options)
-        self.at = at
+        self.at, self._prices = at, prices
         self.codes = self.assets.to_numpy(object)
         self.columns = {asset: column for column, asset in enumerate(self.codes)}
         self.signals: Signals | None = None
@@ -71,6 +76,46 @@ class Universe(Alignment):
         """Each asset's `scale` line on some rows of `bars`: it adjusts from the first bar on."""
         return self.bars.adj_factor[rows] / self._first_factors
 
+    def entry_prices(self, row: int) -> np.ndarray:
+        """The price of each asset's unit at a row's entry, or else at its last close."""
+        adjusted = self.bars.entry[row] * self.scales_on(row)
+        return np.where(self.bars.has_entry[row], adjusted, self.last_closes[row])
+
+    def quotes(self, row: int, columns: list[int]) -> Iterator[Quote]:
+        """What some assets offer at a row's entry. One that did not trade has the price NaN."""
+        bars, stamp, chosen = self.bars, float(self.ordinals[row]), np.array(columns, int)
+        prices = np.where(bars.has_entry[row], bars.entry[row], np.nan)
+        lines = (
+            prices,
+            self.scales_on(row),
+            bars.up_limit[row],
+            bars.down_limit[row],
+            bars.volume[row],
+        )
+        cells = (line[chosen].tolist() for line in lines)
+        return map(Quote, repeat(date.fromordinal(int(stamp))), repeat(stamp), *cells)
+
+    def last_quote(self, column: int, row: int) -> Quote | None:
+        """An asset's last close up to a row, if it has had one."""
+        if row < self.first_rows[column]:
+            return None
+        while not self.bars.has_entry[row, column]:
+            row -= 1
+        stamp, scale = (
+            float(self.ordinals[row]),
+            float(self.bars.adj_factor[row, column] / self._first_factors[column]),
+        )
+        return Quote(
+            date.fromordinal(int(stamp)), stamp, float(self.bars.close[row, column]), scale
+        )
+
+    def purchase(self, column: int, bought: date, row: int) -> tuple[float, float]:
+        """An asset's scale at its last bar up to `row`, and a unit's price when it was `bought`."""
+        lines = AssetLines(self, column)
+        last = lines.rows.searchsorted(row, side="right") - 1
+        first = min(lines.rows.searchsorted(self.bar_on(bought)), last)
+        return float(lines.get("scale")[last]), float(lines.get("open")[first])
+
     @cached_property
     def first_rows(self) -> np.ndarray:
         """The row of each asset's first bar, or one past the last for an asset with none."""
@@ -90,12 +135,23 @@ class Universe(Alignment):
         on_board = np.array([terms_of(asset).board in kinds for asset in self.columns])
         if "st" not in kinds:
             return np.broadcast_to(on_board, (len(self.ordinals), len(on_board)))
-        if self.bars.is_st is None:
+        stocks, is_st = self.stock_list, self.bars.is_st
+        named = self.assets.isin([] if stocks is None else stocks.undated_st) & ~on_board
+        if self.is_today and stocks is not None and (stocks.table["name"] != "").any():
+            return (on_board | named) | (
+                np.zeros(self.bars.close.shape, bool) if is_st is None else is_st
+            )
+        unknown = self.assets[named & (self.first_rows < len(self.ordinals))]
+        if len(unknown) and "is_st" in (table := read_prices(self._prices)):
+            unknown = unknown.difference(table.loc[table["is_st"].notna(), "asset"].unique())
+        if is_st is None or len(unknown):
+            which = f" for {', '.join(unknown[:3])}" if len(unknown) else ""
             raise InputError(
                 "To exclude ST stocks, the days of that status must be known, and today's names "
-                "do not tell them. Give a stock list with a name history, or prices with is_st."
+                f"do not tell them{which}. Give a stock list with a name history, or prices with "
+                "is_st."
             )
-        return on_board | self.bars.is_st
+        return on_board | is_st
 
     @cached_property
     def last_day(self) -> date:
@@ -110,21 +166,27 @@ class Universe(Alignment):
             zip(self.codes[priced], self.bars.days.date[self.first_rows[priced]], strict=True)
         )
 
-    @cached_property
-    def market_returns(self) -> pd.Series:
-        """The daily return of the assets or of each day's index members, weighted as the index."""
-        returns = self._returns()
-        known = ~np.isnan(returns)
+    def market_returns(
+        self, returns: np.ndarray, chosen: Any = True, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """The daily return of the assets or of each day's index members, weighted as the index.
+
+        Args:
+            returns: Those of the assets, on some `rows` of `bars`.
+            chosen: Where an asset counts, in the same shape. An index's weights ignore it.
+            rows: By default, all.
+        """
+        known, days = ~np.isnan(returns) & chosen, self.bars.days[rows]
         if self.has_factor and (members := self.factor.members) is not None:
-            latest_rows = self.days.searchsorted(self.bars.days, side="right") - 1
+            latest_rows = self.days.searchsorted(days, side="right") - 1
             known &= members[latest_rows.clip(0)]
-        mean = returns.sum(axis=1, where=known) / np.maximum(known.sum(axis=1), 1)
+        mean = np.where(known, returns, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
         if self.has_factor and (index := self.factor.index_weights) is not None:
             # Weights rest on their day's close. A suspended member keeps its weight, and earns 0.
-            weights = index.to_numpy()[(self.days.searchsorted(self.bars.days) - 1).clip(0)]
+            weights = index.to_numpy()[(self.days.searchsorted(days) - 1).clip(0)]
             weighted = (weights * np.nan_to_num(returns)).sum(axis=1)
             mean = np.where(np.isnan(weighted), mean, weighted)
-        return pd.Series(mean, self.bars.days)
+        return mean
 
     @cached_property
     def missing_days(self) -> frozenset[date]:
@@ -137,7 +199,8 @@ class Universe(Alignment):
             raise InputError(f"The prices have no bar for {asset}. Check the code and the dates.")
         return AssetLines(self, self.columns[asset])
 
-    def _returns(self) -> np.ndarray:
+    @cached_property
+    def returns(self) -> np.ndarray:
         """Each day's return since the asset's last close, with dividends; NaN without a bar."""
         # Row by row and in place, since a whole market's grid is large.
         grid = adjusted_closes(self.bars)
@@ -147,6 +210,20 @@ class Universe(Alignment):
             row /= before
         grid -= 1
         return grid
+
+    def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
+        """The `event`, `headline` and `published` day of the news behind each asset's value in a row."""
+        best = self.factor.best_mentions(self.days[rows], assets.tolist())
+        best = best[["event", "headline"]].astype("str").assign(published=pd.NaT)
+        if (mentions := self.factor.mention_rows) is not None:
+            found = mentions.filter(mentions["headline"].is_in(best["headline"].unique().tolist()))
+            found = found.select("day", "headline", "time").to_pandas().astype({"headline": "str"})
+            pairs = best.assign(row=rows).reset_index().merge(found, on="headline")
+            times = pairs[pairs["day"] <= pairs["row"]].groupby("index")["time"].max()
+            best["published"] = (
+                times.dt.tz_convert(self.clock.zone).dt.tz_localize(None).dt.normalize()
+            )
+        return best
 
     @cached_property
     def factor_rows(self) -> np.ndarray:

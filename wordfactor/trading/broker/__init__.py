@@ -1,1 +1,0 @@
-"""A Backtrader broker that fills only what the market would have filled."""

@@ -1,1 +1,0 @@
-"""Prices and a factor as Backtrader feeds and an indicator."""
