@@ -2,9 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timezone
+from typing import Any
 
+import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 
+from wordfactor.data.account import Ledger
 from wordfactor.data.io.headers import STOCKS, UNNAMED, key
 from wordfactor.errors import InputError
 
@@ -21,6 +27,8 @@ _REMARK = (
     r"(?i)^\s*($|#|```|\x1a|数据来源|来源|注[:：]|备注|合计|总计|"
     r"(source|notes?|total|file creation time|exported|generated)[ :])"
 )
+
+_CODE_FIELDS = ["ticker", "symbol", "code", "StockID", "stock_code", "name"]
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,9 @@ class Column:
         """Only the rows that `keep` marks."""
         return replace(self, values=self.values.filter(keep), rows=self.rows.filter(keep))
 
-    def refuse(self, bad: pl.Series, why: str) -> None:
+    def refuse(
+        self, bad: pl.Series, why: str, error: Callable[[str], InputError] = InputError
+    ) -> None:
         """Raise an error if any row is `bad`. `why` follows "FILE, row N: HEADER is VALUE"."""
         positions = bad.arg_true()
         if positions.is_empty():
@@ -73,7 +83,7 @@ class Column:
         )
         if len(positions) > 1:
             message += f" ({len(positions) - 1:,} more rows like it follow.)"
-        raise InputError(message)
+        raise error(message)
 
 
 @dataclass(frozen=True)
@@ -82,13 +92,15 @@ class Sheet:
 
     Since headers can repeat, `cells` names its columns by position: "0", "1" and so on. It also
     has "row", the number that a spreadsheet would show, and may have "label", the name of the
-    file or worksheet. `preamble` is what stands above the header.
+    file or worksheet. `preamble` is what stands above the header. `notes` says what became of
+    its rows and columns, and is shared by every sheet that is made from it.
     """
 
     names: list[str]
     cells: pl.DataFrame
     origin: str
     preamble: list[list[str]] = field(default_factory=list)
+    notes: Ledger = field(default_factory=Ledger)
 
     def __len__(self) -> int:
         return self.cells.height
@@ -101,6 +113,8 @@ class Sheet:
 
     def columns(self, positions: Mapping[str, int]) -> dict[str, Column]:
         """The column of each field, given the positions that `Fields.match` found."""
+        roles = {self.names[position]: name for name, position in positions.items()}
+        self.notes.add(Ledger(dict.fromkeys(self.names, "") | roles))
         return {name: self.column(position) for name, position in positions.items()}
 
     def unnamed(self, fits: Callable[[pl.Series], bool]) -> int | None:
@@ -108,9 +122,12 @@ class Sheet:
         positions = (at for at, name in enumerate(self.names) if key(name) in UNNAMED)
         return next((at for at in positions if fits(self.cells[str(at)])), None)
 
-    def where(self, keep: pl.Series) -> "Sheet":
-        """Only the rows that `keep` marks."""
-        return self if keep.all() else replace(self, cells=self.cells.filter(keep))
+    def without(self, rows: pl.Series, reason: str) -> "Sheet":
+        """The sheet less the rows that are marked, which are counted under the reason."""
+        if not rows.any():
+            return self
+        self.notes.left_out[reason] += int(rows.sum())
+        return replace(self, cells=self.cells.filter(~rows.fill_null(False)))
 
     def labelled(self, label: str | pl.Series) -> "Sheet":
         """The sheet with the name of its file or worksheet, or with a name for each row."""
@@ -121,7 +138,7 @@ class Sheet:
         for values in self.cells.head(2).iter_columns():
             if values.dtype == pl.String and _NO_UNIT in (top := values.to_list()):
                 heads = top[: top.index(_NO_UNIT) + 1]
-                return self.where(~self.cells[values.name].is_in(heads).fill_null(False))
+                return self.without(self.cells[values.name].is_in(heads), "labels and units")
         return self
 
     def tidied(self, wanted: Wanted) -> "Sheet":
@@ -129,7 +146,7 @@ class Sheet:
         drop = self._blanks_and_remarks(wanted) | self._repeated_headers(wanted)
         if wanted.known and not wanted.lean and key(self.names[0]) not in _NAME_HEADERS:
             drop |= self.cells["0"].is_in(_TOTALS).fill_null(False)
-        return self.where(~drop)
+        return self.without(drop, "blank rows, repeated headers, totals and remarks")
 
     def _blanks_and_remarks(self, wanted: Wanted) -> pl.Series:
         """The rows that have nothing past their first cell, and no data in that."""
@@ -165,3 +182,65 @@ def numbered(cells: pl.DataFrame, positions: Sequence[int], first_row: int) -> p
     """`cells` with the column names that a sheet needs."""
     cells.columns = [str(position) for position in positions]
     return cells.with_row_index("row", first_row)
+
+
+def read_frame(
+    frame: pd.DataFrame, wanted: Wanted, origin: str = "The DataFrame", first_row: int = 0
+) -> Sheet:
+    """A DataFrame's columns, after those levels of its index that may hold data."""
+    columns = frame_columns(frame)
+    names = [name for name, _ in columns]
+    positions = wanted.positions(names)
+    cells = pl.DataFrame([to_polars(columns[at][1]).alias(str(at)) for at in positions])
+    return Sheet(names, numbered(cells, positions, first_row), origin)
+
+
+def flat_sheet(cells: pl.DataFrame, origin: str, first_row: int) -> Sheet:
+    """A polars table, with nested fields as columns such as "content.title"."""
+    while nested := [name for name, dtype in cells.schema.items() if dtype == pl.Struct]:
+        cells = cells.unnest(nested, separator=".")
+    return Sheet(cells.columns, numbered(cells, range(cells.width), first_row), origin)
+
+
+def frame_columns(frame: pd.DataFrame) -> list[tuple[str, pd.Series | pd.Index]]:
+    """The name and values of each index level that is not just row numbers, then of each column."""
+    levels = [frame.index.get_level_values(at) for at in range(frame.index.nlevels)]
+    index = [
+        (str(level.name or ""), level)
+        for level in levels
+        if (level.name or level.dtype.kind not in "iu") and level.name not in list(frame.columns)
+    ]
+    return [*index, *((str(name), values) for name, values in frame.items())]
+
+
+def to_polars(values: pd.Series | pd.Index) -> pl.Series:
+    """One column. Python objects other than lists become text."""
+    if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        values = values.astype(str)
+    zone = getattr(values.dtype, "tz", None)
+    if isinstance(zone, timezone) and zone.utcoffset(None).seconds % 3600:  # polars lacks +05:30
+        values = values.astype(str)
+    if values.dtype != object:
+        return pl.Series(pa.array(values, from_pandas=True))
+    try:
+        return pl.Series(pa.array(values, pa.large_string(), from_pandas=True))
+    except (pa.ArrowException, UnicodeError):
+        cells = [_plain(cell) for cell in values]
+    if any(isinstance(cell, list) for cell in cells):
+        lists = [[cell] if isinstance(cell, str) else cell for cell in cells]
+        return pl.Series(pa.array(lists, pa.large_list(pa.large_string())))
+    return pl.Series(cells, dtype=pl.String)
+
+
+def _code_in(item: Any) -> Any:
+    """The code in a record such as {"ticker": "XYZ", "score": 1}, as services tag articles."""
+    if not isinstance(item, dict):
+        return item
+    return next((item[name] for name in _CODE_FIELDS if name in item), item)
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return [str(_code_in(item)) for item in cell]
+    # Half an emoji, where a feed cut a post short, is not valid text.
+    return None if pd.isna(cell) else str(cell).encode(errors="ignore").decode()
