@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 
 import wordfactor as wf
-from wordfactor.trading import MarketFeed, NewsFeed, NewsStrategy, install_rules
+from wordfactor.trading import (
+    MarketFeed,
+    NewsFeed,
+    NewsStrategy,
+    SpikeStrategy,
+    TopStrategy,
+    install_rules,
+)
 
 A, B = "600000.SH", "600001.SH"
 FREE = {"commission": 0}
@@ -255,3 +262,136 @@ def test_a_waiting_sale_is_not_suspended_on_a_day_that_the_market_lacks(desk):
     result = wf.backtest(desk.factor(5, {A: {0: 5}, B: {}, "600002.SH": {}}), prices, hold=1)
     assert desk.rows(result.skipped) == [(2, A, "sell", "limit-down")]
     assert desk.rows(result.trades)[1][:3] == (4, A, "sell")
+
+
+def on_market(desk, strategy, prepare, **options):
+    """KO spikes on the second day and PG on the third. Each open is above the close before."""
+    opens = pd.Series(range(10, 17))
+    prices = pd.concat(desk.prices(asset, opens, opens + 0.5) for asset in ("KO", "PG"))
+    factor = desk.factor(7, {"KO": {0: 2, 1: 5}, "PG": {2: 5, 3: 2, 4: 2, 5: 2, 6: 2}})
+    cerebro = bt.Cerebro(**options)
+    cerebro.adddata(MarketFeed(prices=prices, factor=factor, cutoff="open"))
+    cerebro.addstrategy(
+        strategy,
+        **{SpikeStrategy: {"hold": 2}, TopStrategy: {"top": 1, "rebalance": "D"}}[strategy],
+    )
+    prepare(cerebro)
+    return cerebro.run()[0]
+
+
+@pytest.mark.parametrize("strategy", [SpikeStrategy, TopStrategy])
+@pytest.mark.parametrize("observed", [False, True])
+def test_cheat_on_close_moves_none_of_our_strategies_fills(desk, strategy, observed):
+    honest = on_market(desk, strategy, lambda _: None, stdstats=False)
+    cheat = on_market(desk, strategy, lambda it: it.broker.set_coc(True), stdstats=observed)
+    assert len(honest.broker.trades) >= 3
+    pd.testing.assert_frame_equal(cheat.broker.trades, honest.broker.trades)
+
+
+def test_cheat_on_close_is_refused_with_values_of_the_next_open(desk):
+    data = NewsFeed(prices=desk.prices(A, [10] * 2), asset=A, at="next_open")
+    with pytest.raises(wf.InputError, match="before its signal"):
+        desk.run([data], {0: buy(100)}, prepare=lambda broker: broker.set_coc(True))
+
+
+@pytest.mark.parametrize("strategy", [SpikeStrategy, TopStrategy])
+@pytest.mark.parametrize("options", [{}, {"runonce": False}])
+def test_backtraders_analyzers_and_observers_see_a_markets_assets(desk, strategy, options):
+    def watch(cerebro):
+        cerebro.addanalyzer(bt.analyzers.PyFolio, _name="folio")
+        cerebro.addobserver(bt.observers.DataTrades)
+
+    run = on_market(desk, strategy, watch, **options)
+    _, positions, transactions, _ = run.analyzers.folio.get_pf_items()
+    trades, trips = run.broker.trades, run.broker.ledger.round_trips().dropna()
+    signed = trades["shares"].where(trades["side"] == "buy", -trades["shares"])
+    seen = zip(transactions["symbol"], transactions["amount"], transactions["price"], strict=True)
+    assert sorted(seen) == sorted(zip(trades["asset"], signed, trades["price"], strict=True))
+    assert positions["market"].max() > 0
+    assert positions.iloc[-1].sum() == pytest.approx(run.broker.getvalue())
+    for line in (run.stats.trades.pnlplus, run.stats.datatrades.lines[0]):
+        assert pd.Series(line.array).sum() == pytest.approx(trips["profit"].sum())
+    assert trips["profit"].sum() > 0
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_market_can_be_plotted(desk, monkeypatch):
+    import matplotlib
+
+    monkeypatch.setattr(matplotlib, "use", lambda *_, **__: None)  # Backtrader asks for a window.
+    plot = pytest.importorskip("backtrader.plot").Plot()
+    plot.mpyplot = pyplot = pytest.importorskip("matplotlib.pyplot")
+    pyplot.switch_backend("Agg")
+    monkeypatch.setattr(plot, "show", lambda: None)
+    ((figure,),) = on_market(desk, SpikeStrategy, lambda _: None).env.plot(plot, iplot=False)
+    assert len(figure.axes) >= 3
+    pyplot.close(figure)
+
+
+def statuses(data, order, prepare=None, **rules):
+    heard = []
+
+    class Listening(bt.Strategy):
+        def nextstart(self):
+            order(self)
+
+        def notify_order(self, order):
+            if order.status > order.Accepted:
+                heard.append((order.getstatusname(), order.executed.size))
+
+    cerebro = bt.Cerebro(stdstats=False)
+    cerebro.adddata(data)
+    cerebro.addstrategy(Listening)
+    if prepare:
+        prepare(cerebro.broker)
+    install_rules(cerebro, cash=100_000, **rules)
+    cerebro.run()
+    return heard
+
+
+def test_a_filler_spreads_a_purchase_as_backtrader_does(feed):
+    filler = bt.broker.fillers.FixedSize(size=100)
+    heard = statuses(feed(A, [10] * 5), buy(350), lambda broker: broker.set_filler(filler))
+    assert heard == [("Partial", 100), ("Partial", 200), ("Completed", 300)]
+
+
+def test_a_purchase_that_the_cap_cuts_is_not_called_complete(feed):
+    data = [10] * 4
+    assert statuses(feed(A, data, volume=400), buy(300)) == [("Partial", 100), ("Canceled", 100)]
+    resting = buy(200, exectype=bt.Order.Limit, price=10)
+    assert statuses(feed(A, data, volume=400), resting) == [("Partial", 100), ("Completed", 200)]
+
+
+def test_a_bracket_that_the_cap_cuts_keeps_its_stop(desk, feed):
+    def bracket(strategy):
+        strategy.buy_bracket(size=300, exectype=bt.Order.Market, stopprice=9.5, limitprice=15)
+
+    broker = desk.run([feed(A, [10, 10, 10, 9.4], volume=400)], {0: bracket})
+    assert fills(desk, broker) == [(1, "buy", 100, 10), (3, "sell", 100, 9.4)]
+
+
+def test_a_limit_order_beyond_the_days_limit_is_rejected(desk, feed):
+    order = buy(100, exectype=bt.Order.Limit, price=11.01)
+    assert statuses(feed(A, [10] * 3), order) == [("Rejected", 0)]
+    steps = {0: buy(100), 1: sell(100, exectype=bt.Order.Limit, price=8.99)}
+    broker = desk.run([feed(A, [10] * 3)], steps)
+    assert desk.rows(broker.skipped) == [(2, A, "sell", "beyond the limit")]
+
+
+def test_interest_on_long_positions_and_compensation_are_refused(desk, feed):
+    def interest(broker):
+        broker.setcommission(interest=0.05, interest_long=True)
+
+    with pytest.raises(wf.InputError, match=r"interest_long=.*Backtrader's own broker"):
+        desk.run([feed(A, [10] * 2)], {0: buy(100)}, prepare=interest)
+    feeds = [feed(A, [10] * 2), feed(B, [10] * 2)]
+    feeds[0].compensate(feeds[1])
+    with pytest.raises(wf.InputError, match=r"compensate.*Backtrader's own broker"):
+        desk.run(feeds, {0: buy(100)})
+
+
+def test_a_feed_that_shows_each_open_first_is_traded(desk):
+    data = desk.plain_feed(desk.prices("KO", [10, 11, 12]))
+    data.addfilter(bt.filters.BarReplayer_Open)
+    broker = desk.run([data], {0: lambda s: s.position or s.broker.orders or s.buy(size=100)})
+    assert fills(desk, broker) == [(1, "buy", 100, 11)]

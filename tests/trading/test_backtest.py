@@ -184,7 +184,7 @@ def test_slippage_stays_within_the_limits(desk, trade):
 
 def test_the_volume_cap_cuts_a_purchase_and_spreads_a_sale(desk, trade):
     prices = desk.prices(A, [10] * 5, volume=[1e7, 50_500, 1e7, 30_000, 1e7])
-    trades, skipped, result = trade(prices, {A: {1: 3}}, volume_cap=0.1)
+    trades, skipped, result = trade(prices, {A: {1: 3}}, volume_share=0.1)
     sales = [(3, A, "sell", 3000, 10, 22.8), (4, A, "sell", 2000, 10, 15.2)]
     assert trades == [(1, A, "buy", 5000, 10, 13), *sales]
     assert skipped == [(1, A, "buy", "volume"), (3, A, "sell", "volume")]
@@ -263,7 +263,7 @@ def test_within_an_index_the_benchmark_is_each_days_members(desk):
     members = pd.DataFrame({"date": desk.days[[0, 3]], "asset": ["KO", "PG"]})
     prices = pd.concat([desk.prices("KO", [8, 10, 11, 22, 11]), desk.prices("PG", [9, 9, 5, 4, 5])])
     benchmark = wf.backtest(factor.within(members), prices, threshold=1).benchmark
-    assert benchmark.tolist() == pytest.approx([0.25, 0.1, -0.2, 0.25])
+    assert benchmark.tolist() == pytest.approx([0, 0.1, -0.2, 0.25])  # It starts at the open.
     assert benchmark.name == "equal-weighted index members"
 
 
@@ -330,6 +330,7 @@ def test_a_subclass_with_its_own_parameter(desk, trade):
         ({"stop_loss": 8}, "stop_loss must be a number above 0 and below 1"),
         ({"slippage": -0.01}, "slippage must be a number"),
         ({"volume_cap": 0}, "volume_cap must be a number"),
+        ({"volume_share": 25}, "volume_share must be a number"),
         ({"treshold": 3}, "no parameter 'treshold'. It has: .*threshold"),
         ({"strategy": object}, "subclass of SpikeStrategy"),
         ({"benchmark": "SPY"}, "'SPY' is neither a file nor a code"),
@@ -351,3 +352,87 @@ def test_prices_that_miss_the_factor(desk):
         wf.backtest(factor, desk.prices(B, [10] * 3))
     with pytest.raises(wf.InputError, match="has no values"):
         wf.backtest(factor * np.nan, prices)
+
+
+def test_by_default_a_fill_is_at_most_a_quarter_of_the_volume_and_the_findings_say_so(desk, trade):
+    prices = desk.prices("KO", [10, 10, 11, 12], volume=[1e6, 8_000, 1e6, 1e6])
+    trades, skipped, result = trade(prices, {"KO": {1: 3}})
+    assert [row[3] for row in trades] == [2000, 2000]
+    assert skipped == [(1, "KO", "buy", "volume")]
+    # It wanted 10,000 shares, so an account of a fifth the size would have got all it wanted.
+    assert result.capacity == pytest.approx(40_000)
+    said = " ".join(result.findings)
+    assert "begins to bite at an account of about 40,000" in said
+    assert "would have been +10.0%, and not +2.0%" in said
+    assert trade(prices, {"KO": {1: 3}}, cash=40_000)[1] == []
+    for options in ({"volume_share": 0}, {"volume_cap": 1, "cash": 160_000}):
+        assert trade(prices, {"KO": {1: 3}}, **options)[1] == []
+
+
+def test_prices_without_volumes_have_no_cap(desk, trade):
+    prices = desk.prices("KO", [10] * 3).drop(columns="volume")
+    trades, _, result = trade(prices, {"KO": {1: 3}})
+    assert trades[0][3] == 10_000
+    assert "no volumes" in " ".join(result.findings)
+    with pytest.raises(wf.InputError, match="volume_cap needs volumes"):
+        trade(prices, {"KO": {1: 3}}, volume_cap=0.1)
+
+
+@pytest.mark.parametrize("benchmark", [None, "SPY"])
+@pytest.mark.parametrize("has_opens", [True, False])
+def test_holding_the_benchmark_matches_it_over_a_gap_on_the_first_night(desk, benchmark, has_opens):
+    prices = desk.prices("SPY", [100, 105, 107, 110], [100, 106, 108, 111])
+    prices = prices if has_opens else prices[["date", "asset", "close"]]
+    weights = pd.DataFrame({"SPY": 1.0}, desk.days[:1])
+    result = wf.backtest(weights, prices, strategy="weights", lots=False, benchmark=benchmark)
+    total = 111 / (105 if has_opens else 106) - 1
+    assert result.stats.loc["total_return"].tolist() == pytest.approx([total, total])
+    assert result.by_start["excess"].tolist() == pytest.approx([0, 0, 0])
+
+
+def test_the_default_benchmark_holds_what_the_strategy_could_choose(desk, trade):
+    new = desk.prices("NEW", [None, 10, 20, 40, 44], [None, 10, 20, 44, 44])
+    spikes = {"KO": {0: 3}, "NEW": {0: np.nan, 1: np.nan, 2: np.nan}}
+    _, _, result = trade([desk.prices("KO", [10] * 5), new], spikes)
+    assert result.benchmark.tolist() == pytest.approx([0, 0, 0, 0.05, 0])
+    star = desk.prices("688001.SH", [10, 11, 12])
+    _, _, result = trade(
+        [desk.prices(A, [10] * 3), star], {A: {0: 3}, "688001.SH": {}}, exclude="star"
+    )
+    assert result.benchmark.tolist() == [0, 0, 0]
+
+
+def test_digits_that_an_index_shares_with_a_stock_are_asked_about(desk, trade):
+    prices = [desk.prices("000905.SZ", [10] * 3), desk.prices("000905.SH", [5000, 5000, 5100])]
+    with pytest.raises(wf.InputError, match=r"could be 000905\.SH or 000905\.SZ"):
+        trade(prices, {"000905.SZ": {0: 3}}, benchmark="000905")
+    result = trade(prices, {"000905.SZ": {0: 3}}, benchmark="000905.SH")[2]
+    assert result.benchmark.tolist() == pytest.approx([0, 0, 0.02])
+
+
+@pytest.mark.parametrize("length", [60, 250])
+@pytest.mark.parametrize("seed", range(4))
+def test_cumulative_returns_are_refused_as_a_benchmark(length, seed):
+    days = Clock("XNYS").trading_days(pd.Timestamp("2024-01-01"), pd.Timestamp("2024-12-31"))[
+        :length
+    ]
+    daily = pd.Series(np.random.default_rng(seed).normal(0.003 * seed, 0.01, length), days)
+    given = (
+        pd.DataFrame({"KO": 3.0}, days),
+        pd.DataFrame({"date": days, "asset": "KO", "close": 10.0}),
+    )
+    levels = (1 + daily).cumprod()
+    for cumulative in (levels - 1, 100 * daily.cumsum().sub(daily.iloc[0])):
+        with pytest.raises(wf.InputError, match="cumulative returns"):
+            wf.backtest(*given, benchmark=cumulative)
+    for benchmark in (daily, levels):
+        assert wf.backtest(*given, benchmark=benchmark).benchmark[1:].tolist() == pytest.approx(
+            daily[2:]
+        )
+
+
+def test_a_year_of_a_shares_has_243_days_and_annual_figures_are_labelled(desk, trade):
+    _, _, result = trade(desk.prices(A, [10, 10, 10.5, 10.5]), {A: {1: 3}})
+    total, annual = result.stats.loc[["total_return", "annual_return"], "strategy"]
+    assert annual == pytest.approx((1 + total) ** (243 / 4) - 1)
+    assert "excess_return (a year)" in repr(result)

@@ -16,19 +16,17 @@ SCRIPTS = Path(__file__).parents[2] / "strategies"
 # Each private name that `internals` reads or writes, by the object that has it.
 ATTRIBUTES = {
     "feed": ["_name", "_timeframe", "_clone", "_filters", "_tzinput", "_tz", "_started",
-             "_compression", "_ffilters"],
+             "_compression", "_ffilters", "_id", "_compensate"],
     "line": ["_idx", "_owner", "lencount", "extension"],
     "indicator": ["_clock"],
     "strategy": ["_minperiods"],
     "cerebro": ["_dorunonce"],
-    "broker": ["_value", "_valuelever", "_fundval", "_fundshares", "_valuemkt", "_valuemktlever",
-               "_leverage", "_cash_addition", "_fundhist", "_userhist", "_ocos", "_pchildren"],
-    "analyzer": ["_children"],
+    "broker": ["_fundhist", "_userhist"],
+    "analyzer": ["_children", "_idnames"],
 }  # fmt: skip
 # Each private method that it calls or overrides, with its parameters.
 METHODS = {
     "feed": {
-        "_start": [],
         "_load": [],
         "_last": ["datamaster"],
         "_stage2": [],
@@ -47,7 +45,6 @@ METHODS = {
         "_get_value": ["datas", "lever"],
         "_slip_up": ["pmax", "price", "doslip", "lim"],
         "_slip_down": ["pmin", "price", "doslip", "lim"],
-        "_ocoize": ["order", "oco"],
         "_ococheck": ["order"],
         "_bracketize": ["order", "cancel"],
     },
@@ -66,7 +63,7 @@ def plain():
     cerebro = bt.Cerebro(stdstats=False)
     feed = cerebro.adddata(bt.feeds.PandasData(dataname=bars))
     cerebro.addstrategy(Plain)
-    cerebro.addanalyzer(bt.Analyzer)
+    cerebro.addanalyzer(bt.analyzers.Transactions)
     (strategy,) = cerebro.run()
     return {
         "cerebro": cerebro,

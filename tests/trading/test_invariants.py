@@ -23,7 +23,7 @@ OPTIONS = st.fixed_dictionaries(
         "cutoff": st.sampled_from(["open", "close", "10:00"]),
         "stop_loss": st.sampled_from([None, 0.05]),
         "slippage": st.sampled_from([0, 0.01]),
-        "volume_cap": st.sampled_from([None, 0.1]),
+        "volume_share": st.sampled_from([0, 0.1]),
     }
 )
 PORTFOLIO = {
@@ -31,7 +31,7 @@ PORTFOLIO = {
     "tolerance": st.sampled_from([0, 0.3]),
     "cash": st.sampled_from([20_000, 1_000_000]),
     "cutoff": st.sampled_from(["open", "close"]),
-    "volume_cap": st.sampled_from([None, 0.1]),
+    "volume_share": st.sampled_from([0, 0.1]),
 }
 STRATEGIES = {
     "spikes": OPTIONS,
@@ -80,7 +80,7 @@ def test_cash_and_holdings_reconcile_with_the_trades(desk, seed, options):
         for trade in result.trades[result.trades["date"] == day].itertuples():
             bar, sign = real.loc[day, trade.asset], 1 if trade.side == "buy" else -1
             assert abs(trade.price / bar["open"] - 1) <= options["slippage"] + 1e-12
-            assert trade.shares <= (options["volume_cap"] or np.inf) * bar["volume"] + 1e-6
+            assert trade.shares <= (options["volume_share"] or np.inf) * bar["volume"] + 1e-6
             cash -= sign * trade.shares * trade.price + trade.fees
             units[trade.asset] += sign * trade.shares / bar["adj_factor"]
         held = {asset: size for asset, size in units.items() if abs(size) > 1e-6}
@@ -168,7 +168,9 @@ def test_forward_returns_start_at_the_backtests_fill(
 ):
     factor = wf.news_factor(market.news, market.stocks, cutoff=cutoff)
     prices = market.prices if opens else market.prices.drop(columns=["open", "high", "low"])
-    result = wf.backtest(factor, prices, hold=5, max_positions=40, cash=1e9, commission=0, volume_share=0)
+    result = wf.backtest(
+        factor, prices, hold=5, max_positions=40, cash=1e9, commission=0, volume_share=0
+    )
     forward = wf.to_alphalens(factor, prices, periods=(5,))
 
     days, lag = factor.values.index, lag_to_open if opens else lag_to_close

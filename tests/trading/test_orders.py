@@ -6,6 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
+from wordfactor.market import Clock
 from wordfactor.trading import SpikeStrategy
 
 CASH = 2_000_000
@@ -46,11 +47,16 @@ def factor_for(name, factor):
 
 
 def without_gaps(prices):
-    """Every asset trades on every day, and opens at its last close."""
+    """Every asset trades on every day, and opens at its last close less any split or dividend."""
     closes = prices.pivot(index="date", columns="asset", values="close").ffill().bfill()
-    closes = (20 * (1 + closes.pct_change().fillna(0).clip(-0.04, 0.04)).cumprod()).round(2)
-    both = {"open": closes.shift().fillna(closes).stack(), "close": closes.stack()}
-    return pd.DataFrame(both).reset_index()
+    steps = np.random.default_rng(0).choice([1, 1.02, 2], closes.shape, p=[0.9, 0.05, 0.05])
+    factors = pd.DataFrame(steps.cumprod(axis=0), closes.index, closes.columns)
+    closes = (80 * (1 + closes.pct_change().fillna(0).clip(-0.04, 0.04)).cumprod() / factors).round(
+        2
+    )
+    opens = (closes.shift() / steps).fillna(closes)
+    grids = {"open": opens, "close": closes, "adj_factor": factors}
+    return pd.DataFrame({name: grid.stack() for name, grid in grids.items()}).reset_index()
 
 
 def replay(factor, prices, options, first=0):
@@ -61,7 +67,7 @@ def replay(factor, prices, options, first=0):
     )
     units, bought, cash = {}, {}, CASH
     for day in result.equity.index:
-        scale = scales[scales.index < day].iloc[-1]
+        scale = scales.loc[day]  # The broker has credited the day's new shares.
         rows = [(asset, round(n * scale[asset], 6), bought[asset]) for asset, n in units.items()]
         held = pd.DataFrame(rows, columns=["asset", "shares", "date"])
         if day >= result.equity.index[first]:
@@ -78,7 +84,7 @@ def replay(factor, prices, options, first=0):
 
 
 def rows_of(table, *columns):
-    return sorted(table[["asset", "side", *columns]].itertuples(index=False, name=None))
+    return sorted(table[["asset", "side", *columns]].round(3).itertuples(index=False, name=None))
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
@@ -115,6 +121,11 @@ def test_nothing_after_as_of_plays_a_part(small, cutoff):
         news = market.news[market.news["time"].dt.tz_localize(None) <= moment]
         factor = wf.news_factor(news, market.stocks, window=5, cutoff=cutoff)
         prices = market.prices[market.prices["date"] < day]
+        # Today's factors are known before the open, and today's prices are not.
+        today = market.prices[market.prices["date"] == day]
+        prices = pd.concat(
+            [prices, today.assign(**today.filter(["open", "high", "low", "close"]) * 1.01)]
+        )
         then = wf.orders(factor, prices, None, CASH, moment, threshold=1.1)
         assert len(then)
         assert_frame_equal(then, wf.orders(whole, market.prices, None, CASH, day, threshold=1.1))
@@ -201,7 +212,7 @@ def test_the_shares_that_are_free_still_pay():
 
 
 def test_shares_bought_today_wait():
-    lots = pd.concat([holding(), holding(date=DAYS[-1])])
+    lots = pd.concat([holding(), holding(date=DAYS[-1])]).rename(columns={"date": "bought"})
     assert rows_of(by_hand(lots, as_of="2024-03-11 10:00"), "flag") == [(A, "sell", "T+1")]
 
 
@@ -266,3 +277,141 @@ def test_a_daily_table_that_has_stopped_is_stale():
 def test_an_account_that_cannot_be_is_refused(holdings, cash, message):
     with pytest.raises(wf.InputError, match=message):
         by_hand(holdings, cash)
+
+
+@pytest.mark.parametrize("late", [2, 15])
+def test_prices_of_which_most_stopped_days_ago_are_stale(late):
+    days = Clock("XNYS").trading_days(pd.Timestamp("2024-01-02"), pd.Timestamp("2024-03-11"))
+    closes = pd.DataFrame(10.0, days[:-1], [f"{a}{b}" for a in "ABCDEFGHIJ" for b in "KLMNOPQRST"])
+    factor = closes + np.arange(100)
+    closes.iloc[-late:, 30:] = np.nan
+    prices = closes.stack().dropna().rename_axis(["date", "asset"]).rename("close").reset_index()
+    with pytest.raises(wf.InputError, match="stale: only 30 of 100"):
+        wf.orders(factor, prices, None, CASH, TODAY, strategy="top")
+
+
+FOUR = [A, B, C, "600003.SH"]
+
+
+def quarters(holdings, today=None, **options):
+    """A daily portfolio of four stocks at 10 yuan. `today` has the columns of today's bars."""
+    prices = pd.DataFrame(
+        {"date": DAYS[:-1].repeat(4), "asset": FOUR * 5, "open": 10.0, "close": 10.0}
+    )
+    if today:
+        bars = pd.DataFrame({"date": DAYS[-1], "asset": FOUR, **today})
+        known = {name: 1.0 if name == "adj_factor" else 10.0 for name in today}
+        closes = [5.2, 10.3, 9.9, 10.1]
+        prices = pd.concat([prices.assign(**known), bars.assign(open=closes, close=closes)])
+    weights = pd.DataFrame(0.25, DAYS[:-1], FOUR)
+    return wf.orders(weights, prices, holdings, 0, TODAY, strategy="weights", **options)
+
+
+def doubled(**columns):
+    return pd.DataFrame({"asset": FOUR, "shares": [20_000, 10_000, 10_000, 10_000], **columns})
+
+
+@pytest.mark.parametrize(
+    ("holdings", "today"),
+    [
+        (doubled(), {"adj_factor": [2, 1, 1, 1]}),
+        (doubled(), {"pre_close": [5, 10, 10, 10]}),
+        (doubled(price=[5, 10, 10, 10]), None),
+        (doubled(price=[5, 10, 10, 10]), {"adj_factor": [2, 1, 1, 1]}),
+        (doubled(value=100_000), None),
+        (doubled(price=10, value=100_000), None),
+    ],
+)
+def test_a_bonus_issue_trades_nothing(holdings, today):
+    table = quarters(holdings, today)
+    assert table.empty
+    assert [A in note for note in table.attrs["notes"]] == [True]
+
+
+def test_a_change_in_shares_that_nothing_explains_is_flagged_and_pays_for_nothing():
+    table = quarters(doubled())
+    assert rows_of(table, "shares", "flag") == [(A, "sell", 7500, "unexplained")]
+    assert f"do not fit the prices, as after a bonus issue: {A}" in table.attrs["notes"][0]
+
+
+def test_a_position_that_the_export_confirms_as_large_is_trimmed():
+    table = quarters(doubled(price=10))
+    assert rows_of(table, "shares", "flag")[0] == (A, "sell", 7500, "")
+    assert table["side"].tolist() == ["sell", "buy", "buy", "buy"]
+
+
+def test_an_export_from_before_the_bonus_issue_is_named_and_not_topped_up():
+    table = quarters(doubled(price=10).assign(shares=10_000), {"adj_factor": [2, 1, 1, 1]})
+    assert table.empty
+    assert "Give the broker's export of this morning" in table.attrs["notes"][-1]
+
+
+def test_a_delisted_holding_is_named_and_does_not_count():
+    stocks = pd.DataFrame({"ts_code": [A, B, C], "name": ["甲退", "乙股份", "丙股份"]})
+    stocks = stocks.assign(list_date="20100104", delist_date=["20240307", None, None])
+    table = by_hand({A: 700}, 10_100, last={A: np.nan}, stocks=stocks, max_positions=2)
+    assert rows_of(table, "shares") == [(C, "buy", 500)]
+    assert table.attrs["notes"] == [
+        "The stock list says that these holdings are delisted, so they are left alone and do not "
+        f"count in the equity: {A}."
+    ]
+
+
+def test_st_is_decided_stock_by_stock_where_only_some_names_are_dated():
+    shenzhen = ["000001.SZ", "000002.SZ"]
+    stocks = pd.DataFrame(
+        [
+            (shenzhen[0], "甲股份", "2010-01-04", "2023-05-03"),
+            (shenzhen[0], "ST甲", "2023-05-04", None),
+            (shenzhen[1], "乙股份", "2010-01-04", None),
+            (A, "*ST丙", None, None),
+            (B, "丁股份", None, None),
+        ],
+        columns=["asset", "name", "start", "end"],
+    )
+    factor = pd.DataFrame(5.0, DAYS[:-1], [*shenzhen, A, B])
+    prices = factor.stack().rename_axis(["date", "asset"]).rename("close").reset_index()
+    options = {"stocks": stocks, "exclude": "st"}
+    table = wf.orders(factor, prices, None, CASH, TODAY, **options)
+    assert table["asset"].tolist() == [shenzhen[1], B]
+    # Today's name does not tell a backtest since when.
+    with pytest.raises(wf.InputError, match=f"do not tell them for {A}"):
+        wf.backtest(factor, prices, **options)
+    flagged = prices.assign(is_st=prices["asset"].isin([A, shenzhen[0]]))
+    assert set(wf.backtest(factor, flagged, **options).trades["asset"]) == {shenzhen[1], B}
+
+
+def test_hong_kong_orders_are_in_the_stock_lists_lots_or_say_that_they_are_not():
+    prices = pd.DataFrame({"date": DAYS, "asset": "0700.HK", "close": 300.0})
+    factor, options = pd.DataFrame({"0700.HK": 5.0}, DAYS[:-1]), {"max_positions": 1}
+    table = wf.orders(factor, prices, None, 55_700, TODAY, **options)
+    assert table["shares"].tolist() == [185]
+    assert "board lots of these are unknown" in table.attrs["notes"][0]
+    stocks = pd.DataFrame({"asset": ["0700.HK"], "name": "腾讯控股", "lot": 100})
+    table = wf.orders(factor, prices, None, 55_700, TODAY, stocks=stocks, **options)
+    assert (table["shares"].tolist(), table.attrs["notes"]) == ([100], [])
+
+
+def test_a_date_of_purchase_beats_the_guess_from_the_spikes():
+    values = {(2, A): 5, (4, A): 5}  # The guess is that it was bought on the second.
+    assert by_hand({A: 100}, values=values).empty
+    assert rows_of(by_hand(holding(date=DAYS[2]), values=values)) == [(A, "sell")]
+    assert by_hand(holding(date=DAYS[4]), values={(0, B): 5}).empty
+
+
+def test_an_order_has_its_amount_and_the_value_and_rank_behind_it():
+    table = by_hand(holding(), 100, values={(5, C): 5, (5, B): 2})
+    assert table[["amount", "value", "rank"]].to_numpy().tolist() == [
+        [10_500, 1, 3],
+        [10_000, 5, 1],
+    ]
+
+
+def test_an_order_is_cut_to_its_share_of_the_usual_volume():
+    volumes = [4000, 4000, 4000, 4000, 10]
+    prices = pd.DataFrame({"date": DAYS[:-1], "asset": "KO", "close": 10.0, "volume": volumes})
+    given = pd.DataFrame({"KO": 5.0}, DAYS[:-1]), prices, None, 1_000_000, TODAY
+    table = wf.orders(*given)
+    assert table["shares"].tolist() == [1000]
+    assert "cut to the cap" in table.attrs["notes"][0]
+    assert wf.orders(*given, volume_share=0)["shares"].tolist() == [10_000]

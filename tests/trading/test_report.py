@@ -1,5 +1,7 @@
 """The page and the command."""
 
+import html
+import re
 from typing import get_args
 
 import pandas as pd
@@ -152,3 +154,42 @@ def test_a_position_has_the_name_of_its_day(desk):
 def test_every_reason_for_a_blocked_order_is_explained():
     table = skipped_table(pd.DataFrame({"side": "buy", "reason": get_args(Reason)}))
     assert table["meaning"].nunique() == len(get_args(Reason))
+
+
+def test_a_file_of_weights_with_an_asset_twice_on_a_date_is_refused(desk, tmp_path):
+    desk.prices("KO", [10] * 3).to_csv(tmp_path / "prices.csv", index=False)
+    (tmp_path / "w.csv").write_text("date,asset,weight\n2024-03-04,KO,0.3\n2024-03-04,KO,0.2\n")
+    files = {"--weights": "w.csv", "--prices": "prices.csv", "--out": "b.html"}
+    done = CliRunner().invoke(
+        main, ["backtest", *(f"{k}={tmp_path / v}" for k, v in files.items())]
+    )
+    assert done.exit_code == 1
+    assert "KO twice on 2024-03-04" in done.output
+
+
+def test_the_page_has_one_figure_for_the_excess_and_dates_its_drawdown(desk):
+    prices = desk.prices("KO", [10, 10, 12, 9, 11, 13, 15])
+    index = pd.Series([100, 100, 100, 100, 100, 100, 125], desk.days[:7])
+    weights = pd.DataFrame({"KO": 1.0}, desk.days[:1])
+    result = wf.backtest(weights, prices, strategy="weights", benchmark=index)
+    page = html.unescape(result._repr_html_())
+    assert "+25.0%" in page  # and neither the ratio's +20% nor the annual figure
+    assert "+20.0%" not in re.sub(r"(?s)<table.*</table>", "", page)
+    assert "Excess return a year" not in page
+    assert "-25.0%, ran from 2024-03-06 to 2024-03-07, and was made up by 2024-03-11" in page
+
+
+def test_headlines_are_dated_and_the_page_says_which_positions_it_leaves_out(
+    market, factor, monkeypatch
+):
+    monkeypatch.setattr("wordfactor.trading.report.page._MOST_POSITIONS", 5)
+    result = wf.backtest(
+        factor.smooth(5), market.prices, strategy="top", top=3, end=factor.days[80]
+    )
+    trips, mentions = result.round_trips, factor.mentions
+    days = mentions["time"].dt.tz_convert("Asia/Shanghai").dt.tz_localize(None).dt.normalize()
+    known = set(zip(mentions["asset"], mentions["headline"], days, strict=True))
+    assert set(trips[["asset", "headline", "published"]].itertuples(index=False)) <= known
+    assert (trips["published"] <= trips["bought"]).all()
+    assert (trips["published"] < trips["bought"] - pd.Timedelta(days=3)).any()
+    assert f"The earliest {len(trips) - 5} are left out" in result._repr_html_()

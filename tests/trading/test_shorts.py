@@ -115,10 +115,19 @@ def test_a_shares_cannot_be_sold_short(desk, feed):
         desk.run([feed("600000.SH", [10, 10])], {0: sell(100)}, rules=SHORTS)
 
 
-def test_without_lots_any_fraction_is_traded(desk, feed):
-    def spend_all(strategy):
-        strategy.broker.p.lots = False
-        strategy.buy(size=1, budget=200_000)
+def test_without_lots_any_fraction_is_traded(desk):
+    weights, prices = pd.DataFrame({"KO": 1.0}, desk.days[:1]), desk.prices("KO", [7, 7])
+    result = wf.backtest(weights, prices, strategy="weights", lots=False, commission=0.01)
+    assert result.trades["shares"].item() == pytest.approx(1_000_000 / 7.07, rel=1e-11)
 
-    broker = desk.run([feed("KO", [7, 7])], {0: spend_all}, rules={"commission": 0.01})
-    assert broker.trades["shares"].item() == pytest.approx(100_000 / 7.07, rel=1e-11)
+
+def test_a_run_ends_on_the_day_that_the_equity_is_gone(desk):
+    prices = desk.prices("KO", [10, 10, 15, 21, 30, 5, 5])
+    weights = pd.DataFrame({"KO": -1.0}, desk.days[:1])
+    result = wf.backtest(weights, prices, strategy="weights", borrow_fee=0, cash=1000)
+    assert result.equity.tolist() == [1000, 500, -100]
+    assert result.benchmark.index.equals(result.equity.index)
+    assert result.stats.at["sharpe", "strategy"] < 0
+    assert "lost all its money: the equity fell to -100 on 2024-03-07" in result.findings[-1]
+    assert "lost all its money" in repr(result)
+    assert "lost all its money" in result._repr_html_()

@@ -108,7 +108,9 @@ def _read_weights(
     if unfit := sorted(options.keys() - {"cutoff", "calendar"}):
         name = "NEWS" if "news" in unfit else "--" + unfit[0].replace("_", "-")
         raise click.UsageError(f"--weights takes the place of the factor, so {name} cannot apply.")
-    factor = as_factor(wide_table(path, "The weights"), stocks=list(stocks) or None, **options)
+    factor = as_factor(
+        wide_table(path, "The weights", once=True), stocks=list(stocks) or None, **options
+    )
     return factor if within is None else factor.within(within)
 
 

@@ -182,15 +182,23 @@ class AttributeGrid:
         return take_rows(forward_fill(cells), rows_known - 1)
 
 
-def wide_table(given: Any, what: str, dayfirst: bool | None = None) -> pd.DataFrame | pd.Series:
-    """Any shape of facts as a table of dates x assets or, if undated, a Series by asset."""
+def wide_table(
+    given: Any, what: str, dayfirst: bool | None = None, *, once: bool = False
+) -> pd.DataFrame | pd.Series:
+    """Any shape of facts as a table of dates x assets or, if undated, a Series by asset.
+
+    Of an asset's rows on one date the last counts, unless each may be given only `once`.
+    """
     if isinstance(given, str | os.PathLike):
-        return _with_numbers(wide_table(read_table(given).to_pandas(), what, dayfirst))
+        return _with_numbers(wide_table(read_table(given).to_pandas(), what, dayfirst, once=once))
     if isinstance(given, Mapping):
         given = pd.Series(given)
     if isinstance(given, pd.DataFrame):
         given = _indexed(given, what)
     if isinstance(given, pd.Series) and given.index.nlevels <= 2:
+        if once and given.index.nlevels == 2 and (keys := given.dropna().index).has_duplicates:
+            day, asset = keys[keys.duplicated()][0]
+            raise InputError(f"{what} have {asset} twice on {day}. Add the rows up, or keep one.")
         given = given[~given.index.duplicated(keep="last")]
         if given.dtype.kind not in "iuf":
             # As objects, labels stay in one block; as strings, each asset is a column to visit.

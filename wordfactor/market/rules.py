@@ -79,7 +79,7 @@ def check_short(asset: str) -> None:
 
 
 def days_per_year(calendar: str, day: pd.Timestamp) -> int:
-    """A calendar's usual number of trading days in a year, as its market states it or up to `day`."""
+    """A calendar's trading days in a year: as its market states, or else counted up to `day`."""
     market = MARKETS.get(calendar)
     if market is not None and market.days_per_year:
         return market.days_per_year

@@ -398,10 +398,8 @@ class Account:
             abs(price - quote.price) * shares, after * quote.scale, borrowing, request.reason,
             quote.volume,
         )  # fmt: skip
-        if before * after < 0:
-            self.ledger.fills += fill.split_at_zero()
-        else:
-            self.ledger.fills.append(fill)
+        for part in fill.split_at_zero() if before * after < 0 else (fill,):
+            self.ledger.add(part)
         return size, unit_price, fee, borrowing
 
     def skip(self, request: Request, day: date, reason: Reason) -> None:

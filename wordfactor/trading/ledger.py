@@ -1,7 +1,7 @@
 """What became of each order, in raw prices and shares."""
 
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -69,15 +69,21 @@ class Ledger:
     """
 
     def __init__(self) -> None:
-        self.fills: list[Fill] = []
+        # The fields of one `Fill` after another: so many objects would slow the garbage collector.
+        self._cells: list[Any] = []
         self.skips: list[Skip] = []
         self.borrowing_fees = 0.0
         self._table: pd.DataFrame | None = None
 
+    def add(self, fill: Fill) -> None:
+        """Record a fill."""
+        self._cells += fill
+        self._table = None
+
     def fills_table(self) -> pd.DataFrame:
         """A row for each `Fill`."""
-        if self._table is None or len(self._table) < len(self.fills):
-            self._table = _table(self.fills, Fill._fields)
+        if self._table is None:
+            self._table = _table(self._cells, Fill._fields)
         return self._table
 
     def trades(self) -> pd.DataFrame:
@@ -90,7 +96,7 @@ class Ledger:
 
     def skipped(self) -> pd.DataFrame:
         """A row for each `Skip`."""
-        return _table(self.skips, Skip._fields)
+        return _table([cell for skip in self.skips for cell in skip], Skip._fields)
 
     def round_trips(self) -> pd.DataFrame:
         """A row for each position: asset, bought, sold, paid, profit and return.
@@ -133,6 +139,9 @@ class Ledger:
         return table.drop(columns=[] if short.any() else "side").droplevel("trip").reset_index()
 
 
-def _table(rows: list, columns: tuple[str, ...]) -> pd.DataFrame:
-    dtypes = {column: _DTYPES.get(column, "float64") for column in columns}
-    return pd.DataFrame(rows, columns=list(columns)).astype(dtypes)
+def _table(cells: list[Any], names: tuple[str, ...]) -> pd.DataFrame:
+    """A table from its cells, row after row."""
+    columns = {name: cells[place :: len(names)] for place, name in enumerate(names)}
+    return pd.DataFrame(
+        {name: pd.Series(it, dtype=_DTYPES.get(name, float)) for name, it in columns.items()}
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,25 +15,30 @@ from wordfactor.data.marker import mark
 from wordfactor.errors import InputError, check_number
 from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.language import N_, _, listed
-from wordfactor.market import StockList
-from wordfactor.market.rules import at_limit_down, at_limit_up, check_short, terms_of, ticks
+from wordfactor.market.codes import market_of
+from wordfactor.market.rules import at_limit_down, at_limit_up, check_short, ticks
 from wordfactor.stats.significance import UNEVEN
-from wordfactor.trading.backtesting.plan import Plan
-from wordfactor.trading.backtesting.run import strategy_class, with_defaults
-from wordfactor.trading.feeds.universe import Universe
-from wordfactor.trading.orders_inputs import Today, find_today, morning_market
-from wordfactor.trading.strategies import NewsStrategy, SpikeStrategy, WeightsStrategy
+from wordfactor.trading.account import VOLUME_SHARE
+from wordfactor.trading.backtesting.plan import Plan, Run, strategy_class, with_defaults
+from wordfactor.trading.orders_inputs import Today, find_today, morning_market, positions_of
+from wordfactor.trading.strategies import NewsStrategy
+from wordfactor.trading.universe import Universe
 
 # What each flag means. An order gets the first that applies.
 FLAGS = {
     "suspended": N_("It did not trade on the last trading day, and may still be suspended."),
+    "unexplained": N_(
+        "The holding does not fit the prices, as after a bonus issue. Check it first. No other "
+        "order counts on it."
+    ),
     "T+1": N_("Some of these shares cannot be sold today. No purchase counts on their money."),
     "limit-down": N_("It closed at limit-down, and may open there."),
     "limit-up": N_("It closed at limit-up, and may open there."),
 }
 # The options of `backtest` that go to the broker, and its names for them.
 _RULES = {"commission": "commission_rate"} | {
-    name: name for name in ("min_commission", "slippage", "volume_cap", "borrow_fee", "lots")
+    name: name
+    for name in ("min_commission", "slippage", "volume_share", "volume_cap", "borrow_fee", "lots")
 }
 _UNKNOWN = N_(
     "These holdings are not in the factor or have no prices, so they are left alone and do not "
@@ -45,7 +49,34 @@ _UNDATED = N_(
     "the holding period, and is sold if it had none."
 )
 _LEFT_OUT = N_("These get no order, for lack of cash, a free slot or a whole lot: {assets}.")
+_DELISTED = N_(
+    "The stock list says that these holdings are delisted, so they are left alone and do not count "
+    "in the equity: {assets}."
+)
+_SPLIT = N_(
+    "These holdings have a bonus issue or a split today, and are taken to include the new shares: "
+    "{assets}."
+)
+_EXPORTED = N_(
+    "The export's price of these holdings is far from the last close, so it is used in its place: "
+    "{assets}."
+)
+_UNEXPLAINED = N_(
+    "These holdings do not fit the prices, as after a bonus issue: {assets}. Give the broker's "
+    "export of this morning, with its prices."
+)
+_CUT = N_("These orders are cut to the cap on their share of the usual volume: {assets}.")
+_NO_LOTS = N_(
+    "The board lots of these are unknown, so their orders are in single shares: {assets}. Round "
+    "them, or give a stock list with a column lot."
+)
 _MOST_NAMED = 8
+# A dividend changes the factor by less than this, and the shares not at all.
+_LEAST_SPLIT = 0.1
+# An account follows its strategy if most of at least three positions are this near their targets.
+_NEAR_TARGET, _ENOUGH_POSITIONS = 0.1, 3
+# No rounding to lots puts a position this far above its target.
+_SURPLUS = 0.25
 # Backtrader divides by the cash with which it starts.
 _NO_CASH = 1e-9
 
@@ -94,9 +125,11 @@ def orders(
 
     Returns:
         A row per order, sales first: `asset`, `name`, `side`, `shares`, `reason`, `price` (the
-        last close), `flag` ("suspended", "T+1", "limit-down", "limit-up" or ""), `event` and
-        `headline`. `attrs["date"]` is the trading day, and `attrs["notes"]` has sentences on
-        what was assumed or left out.
+        last close, less any split or dividend of today), `amount` (shares x price), the `value`
+        behind it and its `rank` (1 is the highest), `flag` ("suspended", "unexplained", "T+1",
+        "limit-down", "limit-up" or ""), `event`, `headline`, and the day that was `published`.
+        `attrs["date"]` is the trading day, and `attrs["notes"]` has sentences on what was assumed
+        or left out.
 
     Raises:
         StaleNewsError: If the news is stale, or the feed was down.
@@ -143,28 +176,33 @@ def plan_orders(
     rules = {theirs: options.pop(name) for name, theirs in _RULES.items() if name in options}
     kind = strategy_class(strategy, options)
     account = read_holdings({}) if lots is None else lots
-    rules = {"commission_rate": None, "cash": _cash(cash, account)} | rules
-    universe, suspended = morning_market(factor, prices, today, stocks=stocks, start=start)
+    usual = {"commission_rate": None, "volume_share": VOLUME_SHARE, "cash": _cash(cash, account)}
+    held = positions_of(account, today)
+    universe, now = morning_market(factor, prices, today, held["price"], stocks=stocks, start=start)
     notes = _check_age(universe, today, kind)
-    if options.get("exclude"):
-        _take_st_from_names(universe)
 
-    is_known = account["asset"].isin(list(universe.first_bars))
-    held = _positions(account[is_known], today)
+    last_days = {} if universe.stock_list is None else universe.stock_list.last_days
+    delisted = [asset for asset, day in last_days.items() if day < today.trade_date.date()]
+    priced = universe.assets[universe.first_rows < len(universe.ordinals) - 1]
+    named: dict[str, Any] = {_DELISTED: held.index.intersection(delisted)}
+    named[_UNKNOWN] = held.index.difference(priced).difference(delisted)
+    held = held[held.index.isin(priced.difference(delisted))].drop(columns="price").join(now)
     for asset in held.index[held["shares"] < 0]:
         check_short(asset)
         rules["shorts"] = True
-    plan = Plan(
-        universe, universe.bars.days[-1:], kind, with_defaults(kind, options, universe), rules
-    )
-    dates = held["date"].fillna(_likely_dates(plan, held.index)).dt.date
-    plan = replace(plan, holdings=tuple(zip(held.index, held["shares"], dates, strict=True)))
-    table, left_out = _run(plan, held, suspended)
+    params = with_defaults(kind, options, universe)
+    plan = Plan(universe, universe.bars.days[-1:], kind, params, usual | rules)
+    named[_UNDATED] = held.index[held["date"].isna() & kind.needs.purchase_dates]
+    named[_SPLIT] = held.index[((held["split"] - 1).abs() > _LEAST_SPLIT) & ~held["is_exported"]]
+    named[_EXPORTED] = held.index[held["is_exported"]]
+    held["date"] = held["date"].fillna(_likely_dates(plan, held.index))
 
-    undated = held.index[held["date"].isna()] if issubclass(kind, SpikeStrategy) else []
-    named = {_UNKNOWN: account["asset"][~is_known], _UNDATED: undated, _LEFT_OUT: left_out}
+    table, run, more = _flagged_orders(plan, held, universe.assets.intersection(delisted))
+    lots_known = {} if universe.stock_list is None else universe.stock_list.lots
+    unlotted = [a for a in table["asset"] if market_of(a).has_own_lots and a not in lots_known]
+    named |= {_NO_LOTS: unlotted} | more
     notes += [Note(text, tuple(codes)) for text, codes in named.items() if len(codes)]
-    table = _described(table, universe, today)
+    table = _described(table, universe, today, run)
     table.attrs = {"date": f"{today.trade_date:%Y-%m-%d}"}
     return mark(table, universe.simulated), tuple(notes)
 
@@ -182,7 +220,7 @@ def _check_age(universe: Universe, today: Today, kind: type[NewsStrategy]) -> li
     """Raise if the factor's next values are overdue. Weights hold until they are changed."""
     last = universe.days[universe.valued][-1]
     age = len(universe.clock.trading_days(last, today.date)) - 1
-    if age and not issubclass(kind, WeightsStrategy):
+    if age and not kind.needs.lasting_rows:
         leeway = 0 if universe.step == 1 else UNEVEN * universe.step
         if age >= universe.step + leeway:
             raise InputError(
@@ -194,33 +232,11 @@ def _check_age(universe: Universe, today: Today, kind: type[NewsStrategy]) -> li
     return [note] if age else []
 
 
-def _take_st_from_names(universe: Universe) -> None:
-    """Undated names are today's. They say nothing to a backtest, but they do this morning."""
-    bars, stocks = universe.bars, universe.stock_list
-    if bars.is_st is None and stocks is not None and (stocks.table["name"] != "").any():
-        named = StockList(stocks.table.assign(dated=True)).st_spells["asset"]
-        bars.is_st = np.broadcast_to(universe.assets.isin(named), bars.close.shape)
-
-
-def _positions(lots: pd.DataFrame, today: Today) -> pd.DataFrame:
-    """By asset: the `shares`, those `available` to sell, and the `date` of the first purchase."""
-    if len(later := lots[lots["date"] > today.trade_date]):
-        raise InputError(
-            f"The holdings have {later['asset'].iloc[0]} bought on {later['date'].iloc[0]:%Y-%m-%d}"
-            f", which is after {today.trade_date:%Y-%m-%d}. Give the holdings of that morning."
-        )
-    waits = np.array([not terms_of(asset).same_day for asset in lots["asset"]], bool)
-    by_rule = lots["shares"].mask(waits & (lots["date"] == today.trade_date), 0)
-    held = lots.assign(available=lots["available"].fillna(by_rule)).groupby("asset")
-    held = held.agg({"shares": "sum", "available": "sum", "date": "min"})
-    return held[held["shares"] != 0]
-
-
 def _likely_dates(plan: Plan, assets: pd.Index) -> pd.Series:
     """For holdings with no date: the first spike that would still be held, or else long ago."""
     universe, settings = plan.universe, plan.settings()
     dates = pd.Series(universe.bars.days[-2:][0], assets)
-    if issubclass(plan.strategy, SpikeStrategy):
+    if plan.strategy.needs.purchase_dates:
         check_number("threshold", settings["threshold"])
         check_number("hold", settings["hold"], above=0)
         hold, day = int(settings["hold"]), plan.days[0]
@@ -233,38 +249,75 @@ def _likely_dates(plan: Plan, assets: pd.Index) -> pd.Series:
     return dates
 
 
-def _run(plan: Plan, held: pd.DataFrame, suspended: pd.Index) -> tuple[pd.DataFrame, list[str]]:
-    """The orders with their flags, and the assets whose orders found no cash, slot or whole lot.
+def _flagged_orders(
+    plan: Plan, held: pd.DataFrame, delisted: pd.Index
+) -> tuple[pd.DataFrame, Run, dict[str, Any]]:
+    """The orders with their flags, the run behind them, and the assets that each note names.
 
-    The first run lets everything trade. If that touches what may be blocked, a second run blocks
-    it, so that no other order counts on its money or its slot.
+    The first run lets all that is listed trade. If that touches what is in doubt, a second run
+    blocks it, so that no other order counts on its money or its slot.
     """
-    ledger = plan.run().ledger
-    wanted = ledger.orders()
-    is_suspended = wanted["asset"].isin(suspended)
+    universe, ceilings = plan.universe, dict.fromkeys(delisted, 0.0)
+    run = _holding(plan, held).run(ceilings=ceilings)
+    table, skipped = run.ledger.orders(), run.ledger.skipped()
+    cut = skipped.loc[skipped["reason"] == "volume", "asset"]
+    is_sale = table["side"] == "sell"
+    surplus = _surplus(plan, held, table.loc[is_sale & (table["reason"] != "dropped"), "asset"])
+    unexplained = held.index[held["is_disputed"]].union(surplus.index)
     available = held["available"].where(held["available"] < held["shares"])
-    available = available.reindex(wanted["asset"]).to_numpy()
-    is_locked = (wanted["side"] == "sell") & (wanted["shares"] > available)
-    wanted["flag"] = np.select([is_suspended, is_locked], ["suspended", "T+1"], "")
-    doubtful = wanted[wanted["flag"] != ""]
-    table = wanted
+    available = available.reindex(table["asset"]).to_numpy()
+    cases = {
+        "suspended": table["asset"].isin(universe.assets[~universe.bars.traded[-2]]),
+        "unexplained": table["asset"].isin(unexplained),
+        "T+1": is_sale & (table["shares"] > available),
+    }
+    table["flag"] = np.select(list(cases.values()), list(cases), "")
+    doubtful = table[table["flag"] != ""]
     if len(doubtful):
-        most = np.where(is_suspended, 0, available)[doubtful.index]
-        offered = dict(zip(doubtful["asset"], most, strict=True))
-
-        def filler(order: Any, price: float, ago: int) -> float:
-            return offered.get(order.data.asset, math.inf) / order.data.scale[ago]
-
-        ledger = replace(plan, rules=plan.rules | {"filler": filler}).run().ledger
-        sure = ledger.orders().assign(flag="")
-        table = pd.concat([sure[~sure["asset"].isin(doubtful["asset"])], doubtful])
-    skipped = ledger.skipped()["asset"]
-    left_out = skipped[~skipped.isin(table["asset"])].tolist()
-    return table.sort_values("side", ascending=False, kind="stable", ignore_index=True), left_out
+        most = np.where(table["flag"] == "T+1", available, 0)[doubtful.index]
+        ceilings |= zip(doubtful["asset"], most, strict=True)
+        sure = held.assign(shares=held["shares"].div(surplus, fill_value=1))
+        run = _holding(plan, sure).run(ceilings=ceilings)
+        others, skipped = run.ledger.orders().assign(flag=""), run.ledger.skipped()
+        table = pd.concat([others[~others["asset"].isin(doubtful["asset"])], doubtful])
+    left_out = skipped["asset"][~skipped["asset"].isin([*table["asset"], *delisted])]
+    named = {_UNEXPLAINED: unexplained, _CUT: cut[cut.isin(table["asset"])], _LEFT_OUT: left_out}
+    return table.sort_values("side", ascending=False, kind="stable", ignore_index=True), run, named
 
 
-def _described(table: pd.DataFrame, universe: Universe, today: Today) -> pd.DataFrame:
-    """The orders with their names, last closes, limits and news."""
+def _holding(plan: Plan, held: pd.DataFrame) -> Plan:
+    """The plan with these positions. They are in today's shares, and it starts on the eve."""
+    universe, today = plan.universe, len(plan.universe.ordinals) - 1
+    scales, holdings = universe.scales_on(today), []
+    for asset, shares, bought in zip(held.index, held["shares"], held["date"].dt.date, strict=True):
+        column = universe.columns[asset]
+        last = universe.last_quote(column, today - 1)
+        assert last is not None
+        holdings.append((asset, shares * (last.scale / float(scales[column])), bought))
+    return replace(plan, holdings=tuple(holdings))
+
+
+def _surplus(plan: Plan, held: pd.DataFrame, trimmed: pd.Series) -> pd.Series:
+    """The positions that have grown with nothing to explain it, and by what multiple.
+
+    Those are the ones that today's orders trim, whose price today nothing confirms, and that stand
+    far above yesterday's targets in an account that is otherwise at them.
+    """
+    suspects = held.index[~held["is_confirmed"] & held.index.isin(trimmed)]
+    if suspects.empty or not plan.strategy.needs.targets:
+        return pd.Series(dtype=float)
+    free = {"lots": False, "costs": False, "limits": False, "volume_share": 0, "volume_cap": None}
+    model = replace(plan, days=plan.universe.bars.days[-2:-1]).run(cash=1e9, **free).holdings
+    multiples = (held["shares"] * held["price"] / model.set_index("asset")["value"]).dropna()
+    multiples /= multiples.median()
+    if len(multiples) < _ENOUGH_POSITIONS or (multiples - 1).abs().median() > _NEAR_TARGET:
+        return pd.Series(dtype=float)
+    is_far = multiples > 1 + _SURPLUS + plan.settings()["tolerance"]
+    return multiples[is_far & multiples.index.isin(suspects)]
+
+
+def _described(table: pd.DataFrame, universe: Universe, today: Today, run: Run) -> pd.DataFrame:
+    """The orders with their names, prices, signals, limits and news."""
     assets, bars, stock_list = table["asset"], universe.bars, universe.stock_list
     columns = universe.assets.get_indexer(assets)
     close, tick = bars.close[-2, columns], ticks(assets)
@@ -274,7 +327,11 @@ def _described(table: pd.DataFrame, universe: Universe, today: Today) -> pd.Data
         at_limit_up(close, bars.up_limit[-2, columns], tick),
     ]
     shares = table["shares"].round(6)
-    news = universe.factor.best_mentions([today.date] * len(table), assets.tolist())
+    # A carried order rests on the values of its rebalancing day.
+    latest = np.flatnonzero(universe.valued)[-1]
+    rows = np.where(table["reason"] == "carried", run.rows.get(today.trade_date, latest), latest)
+    used, places = np.unique(rows, return_inverse=True)
+    ranks = pd.DataFrame(universe.values[used]).rank(axis=1, ascending=False, method="min")
     return pd.DataFrame(
         {
             "asset": assets,
@@ -283,8 +340,9 @@ def _described(table: pd.DataFrame, universe: Universe, today: Today) -> pd.Data
             "shares": shares if (shares % 1).any() else shares.astype("int64"),
             "reason": table["reason"],
             "price": bars.close[-1, columns],
+            "amount": (shares * bars.close[-1, columns]).round(2),
+            "value": universe.values[rows, columns],
+            "rank": ranks.to_numpy()[places, columns],
             "flag": np.select(cases, [table["flag"], "limit-down", "limit-up"], ""),
-            "event": news["event"],
-            "headline": news["headline"],
         }
-    )
+    ).join(universe.news_behind(rows, assets))

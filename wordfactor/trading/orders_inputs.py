@@ -9,18 +9,23 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table, read_prices
+from wordfactor.data.completeness import partial_dates
 from wordfactor.errors import InputError
 from wordfactor.factor import Factor
 from wordfactor.factor.steps.values import Between
 from wordfactor.language import _
 from wordfactor.market.clock import MARGIN, parse_day
-from wordfactor.market.rules import is_traded
-from wordfactor.trading.feeds.universe import Universe
+from wordfactor.market.rules import terms_of
+from wordfactor.trading.universe import Universe
 
-# A last day with under this share of the bars of the day before was not downloaded in full.
-_LEAST_SHARE_OF_BARS = 0.5
-# With fewer assets than this, half of them may really be suspended.
-_ENOUGH_TO_JUDGE_A_DAY = 10
+# An export's price within this share of ours is the same price, at another moment. The smallest
+# usual bonus issue takes 4.8% off.
+_SAME_PRICE = 0.04
+# Factors that follow from rounded prices wobble by less than this.
+_SAME_FACTOR = 1e-4
+# A value may be in another currency than the price, as in Stock Connect, but not this much lower.
+_LEAST_RATE = 0.85
+_PRICES = ["open", "high", "low", "close", "pre_close"]
 
 
 class StalePricesError(InputError):
@@ -68,10 +73,35 @@ def _knows_later(factor: Factor, date: pd.Timestamp, moment: pd.Timestamp) -> bo
     )
 
 
+def positions_of(lots: pd.DataFrame, today: Today) -> pd.DataFrame:
+    """By asset: `shares`, those `available`, the first purchase's `date` and a stated `price`."""
+    if len(later := lots[lots["date"] > today.trade_date]):
+        raise InputError(
+            f"The holdings have {later['asset'].iloc[0]} bought on {later['date'].iloc[0]:%Y-%m-%d}"
+            f", which is after {today.trade_date:%Y-%m-%d}. Give the holdings of that morning."
+        )
+    waits = np.array([not terms_of(asset).same_day for asset in lots["asset"]], bool)
+    by_rule = lots["shares"].mask(waits & (lots["date"] == today.trade_date), 0)
+    stated = lots.reindex(columns=["price", "value"]).abs().replace(0, np.nan)
+    price, by_value = stated["price"], stated["value"] / lots["shares"].abs()
+    price = price.mask(price.isna() | (by_value < _LEAST_RATE * price), by_value)
+    held = lots.assign(available=lots["available"].fillna(by_rule), price=price).groupby("asset")
+    held = held.agg({"shares": "sum", "available": "sum", "date": "min", "price": "min"})
+    return held[held["shares"] != 0]
+
+
 def morning_market(
-    factor: Factor, prices: Table, today: Today, *, stocks: Table | None, start: Any
-) -> tuple[Universe, pd.Index]:
-    """The market up to the last close, with a bar for today at that close; and what is suspended.
+    factor: Factor,
+    prices: Table,
+    today: Today,
+    exported: pd.Series,
+    *,
+    stocks: Table | None,
+    start: Any,
+) -> tuple[Universe, pd.DataFrame]:
+    """The market up to the last close, with a bar for today; and `_todays_prices`.
+
+    `exported` has the prices in the broker's export, by asset.
 
     Raises:
         StalePricesError: If the prices do not reach the last close.
@@ -82,15 +112,33 @@ def morning_market(
     table = read_prices(prices)
     past = table.iloc[: table["date"].searchsorted(today.trade_date)]
     eve = factor.clock.trading_days(today.trade_date - MARGIN, today.trade_date)[-2]
-    traded = _traded_on_the_eve(past, eve, today)
+    days = {"day": f"{today.trade_date:%Y-%m-%d}", "eve": f"{eve:%Y-%m-%d}"}
+    recent = past.iloc[past["date"].searchsorted(eve - MARGIN) :]
+    if "volume" in recent and recent["volume"].any():
+        recent = recent[recent["volume"] != 0]
+    if not (recent["date"] == eve).any():
+        message = _(
+            "The prices are stale: the orders for {day} need the close of {eve}. Update the "
+            "prices, or ask for another day with as_of= (--as-of)."
+        )
+        raise StalePricesError(message.format(**days))
 
-    last = past.drop_duplicates("asset", keep="last").sort_values("asset")
-    flat = {name: last["close"] for name in ("open", "high", "low", "pre_close") if name in last}
-    coming = last.assign(date=today.trade_date, **flat)
+    last = past.drop_duplicates("asset", keep="last").set_index("asset").sort_index()
+    now = _todays_prices(table, last, today, exported)
+    flat = dict.fromkeys(last.columns.intersection(_PRICES), now["price"])
+    coming = last.assign(
+        date=today.trade_date, adj_factor=last["adj_factor"] * now["split"], **flat
+    )
     coming[coming.columns.intersection(["up_limit", "down_limit"])] = np.nan
-    if "volume" in coming:  # A suspended asset gets a bar too, so that its order has a size.
-        coming["volume"] = coming["volume"].mask(coming["volume"] == 0, past["volume"].max())
-    universe = Universe(known, pd.concat([past, coming], ignore_index=True), stocks=stocks)
+    if "volume" in coming:
+        # One day's says little, since a day at the limit has almost none. A suspended asset gets
+        # a volume too, so that its order has a size.
+        usual = recent.groupby("asset")["volume"].median().reindex(last.index)
+        coming["volume"] = usual.fillna(recent["volume"].max())
+    universe = Universe(
+        known, pd.concat([past, coming.reset_index()], ignore_index=True), stocks=stocks
+    )
+    universe.is_today = True
     if universe.bars.step > 1 or (
         known.days[-1] == today.date and universe.entry_days()[-1] != today.trade_date
     ):
@@ -98,26 +146,42 @@ def morning_market(
             "Orders are for the open, and the backtest trades these prices at a close. Give daily "
             "prices with opens."
         )
-    return universe, universe.assets.difference(traded)
-
-
-def _traded_on_the_eve(past: pd.DataFrame, eve: pd.Timestamp, today: Today) -> pd.Series:
-    recent = past.iloc[past["date"].searchsorted(eve - MARGIN) :]
-    if "volume" in recent and recent["volume"].any():
-        recent = recent[is_traded(recent["close"], recent["volume"])]
-    bars = recent["date"].value_counts().sort_index()
-    found, before = bars.get(eve, 0), bars[bars.index < eve].tail(1).sum()
-    days = {"day": f"{today.trade_date:%Y-%m-%d}", "eve": f"{eve:%Y-%m-%d}"}
-    if not found:
-        message = _(
-            "The prices are stale: the orders for {day} need the close of {eve}. Update the "
-            "prices, or ask for another day with as_of= (--as-of)."
-        )
-        raise StalePricesError(message.format(**days))
-    if before >= _ENOUGH_TO_JUDGE_A_DAY and found < _LEAST_SHARE_OF_BARS * before:
+    counts = universe.bars.traded[:-1].sum(axis=1)
+    if partial_dates(np.r_[counts[:-1], max(counts[-1], 1)])[-1]:
         message = _(
             "The prices are stale: only {found:,} of {before:,} assets have the close of {eve}. "
             "Update the prices."
         )
-        raise StalePricesError(message.format(found=found, before=before, **days))
-    return recent.loc[recent["date"] == eve, "asset"]
+        raise StalePricesError(message.format(found=counts[-1], before=counts.max(), **days))
+    return universe, now
+
+
+def _todays_prices(
+    table: pd.DataFrame, last: pd.DataFrame, today: Today, exported: pd.Series
+) -> pd.DataFrame:
+    """What each asset's last close comes to after any split or dividend of today.
+
+    Of today's rows, only the factor and `pre_close` are read, which are known before the open.
+
+    Returns:
+        By asset: that `price`; the `split`, or how many of today's shares one of the last close's
+        has become; whether today's row or the export `is_confirmed` it; whether it `is_exported`,
+        in place of ours; and whether today's row `is_disputed` by that.
+    """
+    rows = table[table["date"] == today.trade_date].set_index("asset").reindex(last.index)
+    split = rows["adj_factor"] / last["adj_factor"]
+    is_known = split.notna() & ("pre_close" in table or bool((table["adj_factor"] != 1).any()))
+    split = split.where((split - 1).abs() > _SAME_FACTOR, 1.0)
+    price = rows.reindex(columns=["pre_close"])["pre_close"].where(split != 1)
+    price = price.fillna(last["close"] / split)
+    exported = exported.reindex(last.index)
+    differs = (exported / price - 1).abs() > _SAME_PRICE
+    return pd.DataFrame(
+        {
+            "price": price.mask(differs, exported),
+            "split": split.mask(differs, last["close"] / exported),
+            "is_confirmed": is_known | exported.notna(),
+            "is_exported": differs,
+            "is_disputed": differs & is_known,
+        }
+    )

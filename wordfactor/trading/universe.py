@@ -212,7 +212,7 @@ class Universe(Alignment):
         return grid
 
     def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
-        """The `event`, `headline` and `published` day of the news behind each asset's value in a row."""
+        """The `event`, `headline` and day `published` behind each asset's value in its row."""
         best = self.factor.best_mentions(self.days[rows], assets.tolist())
         best = best[["event", "headline"]].astype("str").assign(published=pd.NaT)
         if (mentions := self.factor.mention_rows) is not None:

@@ -67,23 +67,30 @@ def find_benchmark(benchmark: Any, prices: Table, plan: Plan) -> Benchmark:
 
 
 def _from_choices(plan: Plan) -> Benchmark:
-    """The assets that the strategy could choose: a night's return is of those of the day before."""
+    """The index, or else the assets that the strategy could choose, each from its first entry."""
     universe, bars = plan.universe, plan.universe.bars
-    chosen = np.ones(bars.close.shape, bool)
-    if plan.strategy.needs.values:
+    chosen, returns = np.ones(bars.close.shape, bool), universe.returns
+    name = _MARKET if universe.factor.members is None else _MEMBERS
+    name = name if universe.factor.index_weights is None else _INDEX
+
+    def from_entry(cells: Any) -> np.ndarray:
+        return bars.close[cells] / np.where(bars.has_entry[cells], bars.entry[cells], np.nan) - 1
+
+    if name == _MARKET and plan.strategy.needs.values:
         entries = universe.entry_days()
         (rows,) = (universe.valued & entries.notna()).nonzero()
         latest = entries[rows].searchsorted(bars.days, side="right") - 1
         chosen = np.isfinite(universe.values)[rows[latest.clip(0)]]
-    if exclude := plan.settings()["exclude"]:
+        for row in range(1, len(chosen)):  # Nobody can sell a suspended asset that loses its value.
+            chosen[row] |= chosen[row - 1] & ~bars.traded[row - 1]
+        joins, returns = np.nonzero(chosen & ~np.r_[chosen[:1], chosen[:-1]]), returns.copy()
+        returns[joins] = from_entry(joins)
+    if name == _MARKET and (exclude := plan.settings()["exclude"]):
         chosen &= ~universe.excluded(exclude)
-    name = _MARKET if universe.factor.members is None else _MEMBERS
-    name = name if universe.factor.index_weights is None else _INDEX
-    returns = universe.market_returns(universe.returns, np.r_[chosen[:1], chosen[:-1]])
+    daily = pd.Series(universe.market_returns(returns, chosen), bars.days, name=name)
     firsts = bars.days.get_indexer(plan.days[:STARTS])
-    entry = np.where(bars.has_entry[firsts], bars.entry[firsts], np.nan)
-    from_entry = universe.market_returns(bars.close[firsts] / entry - 1, chosen[firsts], firsts)
-    return Benchmark(pd.Series(returns, bars.days, name=name).loc[plan.days], from_entry)
+    first_days = universe.market_returns(from_entry(firsts), chosen[firsts], firsts)
+    return Benchmark(daily.loc[plan.days], first_days)
 
 
 def benchmark_label(benchmark: pd.Series) -> str:

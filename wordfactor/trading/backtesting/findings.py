@@ -65,27 +65,21 @@ def on_drawdown(drawdown: pd.Series) -> list[str]:
     ]
 
 
-def on_volume(share: float, capacity: float, cuts: int, rerun_returns: pd.Series) -> list[str]:
-    """What the cap at a `share` of the volume took, and the cash at which it begins to bite."""
+def on_volume(share: float, capacity: float, cuts: int, reruns: pd.Series) -> list[str]:
+    """The cash at which the cap at a `share` of the volume begins to bite, and what it took."""
     if not share:
         return []
     if math.isnan(capacity):
         return [_("The prices have no volumes, so a fill may be more than the market could give.")]
-    said = _(
-        "The cap at {share:.3g}% of a day's volume begins to bite at an account of about {cash:,.0f}."
+    bites = _(
+        "The cap at {share:.3g}% of a day's volume begins to bite at an account of about "
+        "{cash:,.0f}."
+    ).format(share=100 * share, cash=float(f"{capacity:.2g}"))
+    cost = _(
+        "Orders cut by the cap: {cuts:,}. Without it the return would have been "
+        "{no_volume_cap:+.1%}, and not {as_traded:+.1%}."
     )
-    said = said.format(share=100 * share, cash=float(f"{capacity:.2g}"))
-    if not cuts:
-        return [said]
-    sentence = _(
-        "The cap cut {cuts:,} orders. Without it the return would have been {free:+.1%}, not {own:+.1%}."
-    )
-    return [
-        said,
-        sentence.format(
-            cuts=cuts, free=rerun_returns["no_volume_cap"], own=rerun_returns["as_traded"]
-        ),
-    ]
+    return [bites, cost.format(cuts=cuts, **reruns)] if cuts else [bites]
 
 
 def on_chance(gap: pd.Series, step: int, days_with_values: int) -> list[str]:

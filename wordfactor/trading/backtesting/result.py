@@ -104,7 +104,8 @@ class Backtest:
         """Each position: asset, bought, sold, paid, profit, return, and what prompted it.
 
         That is the `value` traded, and for a factor made from news its `count`, `event`,
-        `headline` and the day that was `published`. For a carried order, they are those of its rebalancing day.
+        `headline` and the day that was `published`. For a carried order, they are those of its
+        rebalancing day.
         """
         universe, trips = self._plan.universe, self._run.ledger.round_trips()
         factor, signals = universe.factor, universe.signals

@@ -312,7 +312,7 @@ class MarketBroker(OrderFlow):
                 account.miss(request, quote.day, universe.last_quote(request.position.slot, row))
 
     def _needs_orders(self, owner: bt.Strategy) -> bool:
-        """Whether any part of Backtrader would look at an order. Making them takes most of a run."""
+        """Whether any part of Backtrader would look at orders, which take long to make."""
         has_scheme = len(self.comminfo) > 1 or self.comminfo[None] is not self.p.commission
         slips = self.p.slip_perc or self.p.slip_fixed
         has_scheme = has_scheme or type(self.p.commission) is not bt.CommInfoBase

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections import deque
 from dataclasses import dataclass
-from datetime import date
 
 import backtrader as bt
 
@@ -81,7 +80,7 @@ class OrderFlow(BrokerBase):
             order.p.parent,
         )
         request = Request(
-            traded.position,  # A feed whose market is unknown fails here, where the order is placed.
+            traded.position,  # A feed of no known market fails here, where it is ordered.
             1 if order.isbuy() else -1,
             abs(created.size),
             reason=info.get("reason", ""),

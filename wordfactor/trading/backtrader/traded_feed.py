@@ -65,7 +65,7 @@ class TradedFeed:
 
     @property
     def position(self) -> Position:
-        """The account's. It is made on first use, since a feed that is never traded needs no name."""
+        """The account's. It is made on first use, since a feed that is not traded needs no name."""
         if self.held is None:
             if is_compensated(self.feed):
                 raise InputError(
