@@ -185,7 +185,7 @@ class AttributeGrid:
 def wide_table(given: Any, what: str, dayfirst: bool | None = None) -> pd.DataFrame | pd.Series:
     """Any shape of facts as a table of dates x assets or, if undated, a Series by asset."""
     if isinstance(given, str | os.PathLike):
-        return _with_numbers(wide_table(read_table(given).to_pandas(), what, dayfirst))
+        return _with_numbers(wide_table(read_table(given, _KEYS.keys).to_pandas(), what, dayfirst))
     if isinstance(given, Mapping):
         given = pd.Series(given)
     if isinstance(given, pd.DataFrame):

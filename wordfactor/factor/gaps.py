@@ -12,7 +12,7 @@ from wordfactor.factor.panel import Panel
 from wordfactor.factor.steps.combine import Combine, partial_rows
 from wordfactor.feed import fault_days
 from wordfactor.language import N_, _, day_text, listed
-from wordfactor.market.rules import HALF_TICK, at_limit_up, price_limit
+from wordfactor.market.rules import HALF_TICK, at_limit_up, is_mainland_stock, price_limit
 from wordfactor.market.stock_list import covered
 from wordfactor.stats.grids import by_blocks, runs, take_rows
 
@@ -274,9 +274,10 @@ def _moves(alignment: Alignment) -> Iterator[Gap]:
 def _splits(alignment: Alignment) -> Iterator[Gap]:
     """Moves like those of a split, where no price limit shows one and no factor tells."""
     bars = alignment.bars
-    if not bars.is_unadjusted:
+    has_no_limits = ~np.array([is_mainland_stock(asset) for asset in bars.assets.tolist()])
+    if not (bars.is_unadjusted and has_no_limits.any()):
         return
-    growth = np.where(bars.has_entry & np.isnan(bars.up_limit), bars.entry / bars.pre_close, 1)
+    growth = np.where(bars.has_entry & has_no_limits, bars.entry / bars.pre_close, 1)
     growth[bars.days < alignment.days[alignment.valued][0]] = 1
     rows, columns = np.nonzero((growth < _SPLIT) | (growth > _REVERSE_SPLIT))
     if len(rows):

@@ -150,10 +150,10 @@ def _plain_values(table: Any) -> pd.DataFrame:
     table = by_date(table, "The factor")
     try:
         array = table.to_numpy(float, copy=True, na_value=np.nan)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError) as error:
         raise InputError(
-            f"{expected} that holds numbers. This one's columns start with {table.columns[0]}. "
-            "Pivot a long table first."
+            f"{expected} that holds numbers ({error}). This one's columns start with "
+            f"{table.columns[0]}. Pivot a long table first, and delete what is no number."
         ) from None
     assets = pd.Index([normalize_code(code) for code in table.columns.tolist()], name="asset")
     if assets.has_duplicates:

@@ -89,7 +89,8 @@ MEMBERS = {
     "asset": _ASSET + " tickers symbols",
     "start": _START + " indate dateadded datefirstadded added 纳入日期 调入日期",
     "end": _END + " outdate dateremoved removed 剔除日期 调出日期",
-    "date": "date tradedate updatedate asof asofdate 日期 交易日期",
+    "date": "date tradedate updatedate asof asofdate 日期 交易日期 tradedt tradingday day datetime "
+    "time month period snapshotdate 时间 截面 截面日期 更新日期 数据日期 月份",
     "index": "indexcode 指数代码",
     "weight": "weight 权重 iweight weightpct",
 }

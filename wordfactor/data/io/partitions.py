@@ -1,7 +1,7 @@
 """A source cut into partitions of like size, which can be read apart and in any process."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -262,14 +262,16 @@ def read_all(source: Table, wanted: Wanted, convert: Callable[[Sheet], T]) -> li
     return converted
 
 
-def read_table(source: Table) -> pl.DataFrame:
+def read_table(source: Table, known: Collection[str] = frozenset()) -> pl.DataFrame:
     """Any saved table, under its own headers.
 
     Args:
         source: A DataFrame, file, folder, glob or list of them.
+        known: Headers to expect, as `headers.key` writes them. They help to find the header.
 
     Returns:
         Every row. CSV and Excel cells come as text, and a blank or repeated header is numbered.
+        A column with neither header nor values is left out.
     """
 
     def named(sheet: Sheet) -> pl.DataFrame:
@@ -277,6 +279,7 @@ def read_table(source: Table) -> pl.DataFrame:
             name if name and name not in sheet.names[:at] else f"{name or 'column'}_{at + 1}"
             for at, name in enumerate(sheet.names)
         ]
-        return sheet.cells.select(pl.col(str(at)).alias(name) for at, name in enumerate(names))
+        kept = [at for at, name in enumerate(sheet.names) if name or sheet.cells[str(at)].count()]
+        return sheet.cells.select(pl.col(str(at)).alias(names[at]) for at in kept or [0])
 
-    return pl.concat(read_all(source, Wanted(), named), how="diagonal_relaxed")
+    return pl.concat(read_all(source, Wanted(known), named), how="diagonal_relaxed")

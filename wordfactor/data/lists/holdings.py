@@ -65,6 +65,7 @@ _LONG = r"(?i)^(.*\blong|l|多[头仓]?|看多|净|net|48|1)$"
 _TRADE = r"(?i)^(you )?(buy|sell|bought|sold|bot|sld)\b|^(证券|担保品|融资|融券)?(买入?|卖出?)$"
 _HONG_KONG = r"(?i)HKD|HK\$|港|^(SE)?HK(EX)?$"
 _YUAN = r"(?i)^$|CN[YH]|RMB|人民币|^[\d.]+$"
+_AMOUNT = r"^[^\pL#]*\d[^\pL]*[万亿元]*$"
 _CASH_HEADERS = ("可用", "可用资金", "可用金额", "资金可用")
 _STATED_CASH = re.compile(
     r"(?<![^\W\d万亿元])(?:资金可用|可用(?:资金|金额)?)\s*[:：]\s*(-?[\d,]+(?:\.\d+)?\s?[万亿]?)"
@@ -170,8 +171,10 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
     )
     for name in ("price", "value"):
         if name in given:
-            with suppress(InputError):  # The shares are what matters, and a price may be "C60.1".
-                rows = rows.with_columns(parse_numbers({name: given[name]} | mark)[name])
+            text = as_text(given[name].values)
+            column = given[name].holding(text.set(~text.str.contains(_AMOUNT), None))
+            with suppress(InputError):  # The shares are what matters.
+                rows = rows.with_columns(parse_numbers({name: column} | mark)[name])
     if "date" in given and key(given["date"].name) == "date" and "date" not in fields.mapped:
         _ask_what_the_dates_are(given["date"], rows)
     return rows
@@ -197,7 +200,7 @@ def _signed(shares: pl.Series, given: dict[str, Column]) -> pl.Series:
     """The shares, negative where the side is short. A list of trades is refused."""
     unused = {"a column that means nothing": headers.UNUSED}
     for column in (given[name] for name in ("side", "action") if name in given):
-        cells = stripped(column.values)
+        cells = stripped(column.values).str.normalize("NFKC").str.strip_chars(".。")
         why = ", so this is a list of trades, without the older positions. Export the holdings."
         _ask(column, cells.str.contains(_TRADE), why, unused)
         is_short = cells.str.contains(_SHORT).fill_null(False)

@@ -83,7 +83,8 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -
     sheet, found = find_columns(sheet, fields, _OPTION, ("start", "end"))
     if not weights:
         found.pop("weight", None)
-    given = sheet.columns(found | _unheaded_dates(sheet, found, fields))
+    _ask_about_other_dates(sheet, found, fields)
+    given = sheet.columns(found)
     if not given.keys() & {"date", "start", "end"}:
         given |= _date_in_title(sheet)
     if _has_spells(given):
@@ -104,22 +105,17 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -
     return table.with_columns(parse_assets(column, fields.vendor(sheet.names))).drop("row")
 
 
-def _unheaded_dates(sheet: Sheet, found: dict[str, int], fields: Fields) -> dict[str, int]:
-    """The date of snapshots under an unknown header. Left out, they would hold for all time."""
+def _ask_about_other_dates(sheet: Sheet, found: dict[str, int], fields: Fields) -> None:
+    """Dates under an unknown header may be those of snapshots, which would hold for all time."""
     if found.keys() & {"date", "end"}:
-        return {}
+        return
     of_listing = _LISTING.match(sheet.names, sheet.origin)  # a stock list is a bare list of codes
     fitting = columns_that(are_dates, sheet, [*found.values(), *of_listing.values()])
     fitting = [at for at in fitting if key(sheet.names[at]) not in fields.unused]
     if "start" in found:  # an end is blank, or far off, for those that are still in
         fitting = [at for at in fitting if sheet.column(at).values.n_unique() > 1]
     if not fitting:
-        return {}
-    dates = as_text(sheet.column(fitting[0]).values)
-    codes = as_text(sheet.column(found["asset"]).values)
-    are_snapshots = dates.n_unique() == 1 or 2 * codes.n_unique() <= len(codes)
-    if len(fitting) == 1 and "start" not in found and are_snapshots:
-        return {"date": fitting[0]}
+        return
     raise ColumnError(
         f"{sheet.origin} has dates under {headers.listing([sheet.names[at] for at in fitting])}. "
         'Say what each is with columns={"my header": "start"}: "start" or "end" of a spell in '

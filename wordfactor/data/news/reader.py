@@ -265,7 +265,9 @@ def own_values(field: str, column: Column) -> pl.Series:
     """A column of the user's own tone, event, weight or id, checked, and with null for a blank."""
     if field in ("event", "id"):
         is_numbered = field == "id" and column.values.dtype.is_signed_integer()
-        return column.values.cast(pl.Int64) if is_numbered else stripped(column.values)
+        if is_numbered:
+            return column.values.cast(pl.Int64)
+        return stripped(column.values).str.replace(r"^(\d+)\.0$", "$1")  # as pandas saves 12
     numbers = parse_numbers({field: column})[field]
     if field == "tone":
         column.refuse(numbers.abs() > 1, ", but a tone runs from -1 to 1. Rescale the column.")
