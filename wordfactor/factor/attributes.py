@@ -190,7 +190,8 @@ def wide_table(
     Of an asset's rows on one date the last counts, unless each may be given only `once`.
     """
     if isinstance(given, str | os.PathLike):
-        return _with_numbers(wide_table(read_table(given).to_pandas(), what, dayfirst, once=once))
+        table = read_table(given, _KEYS.keys).to_pandas()
+        return _with_numbers(wide_table(table, what, dayfirst, once=once))
     if isinstance(given, Mapping):
         given = pd.Series(given)
     if isinstance(given, pd.DataFrame):

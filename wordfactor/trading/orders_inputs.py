@@ -135,9 +135,9 @@ def morning_market(
         # a volume too, so that its order has a size.
         usual = recent.groupby("asset")["volume"].median().reindex(last.index)
         coming["volume"] = usual.fillna(recent["volume"].max())
-    universe = Universe(
-        known, pd.concat([past, coming.reset_index()], ignore_index=True), stocks=stocks
-    )
+    both = pd.concat([past, coming.reset_index()], ignore_index=True)
+    both["adj_close"] = both["close"] * both["adj_factor"]  # which shows that the prices are raw
+    universe = Universe(known, both, stocks=stocks)
     universe.is_today = True
     if universe.bars.step > 1 or (
         known.days[-1] == today.date and universe.entry_days()[-1] != today.trade_date
