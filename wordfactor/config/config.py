@@ -262,7 +262,7 @@ class Config:
         if unfit := [name for name in STEPS if name != "within" and self.has_step(name)]:
             raise InputError(f"{reason}, so the step {unfit[0]} cannot apply.")
         stocks = self.table("stocks") if "path" in self["stocks"] else None
-        table = wide_table(settings["weights"], "The weights")
+        table = wide_table(settings["weights"], "The weights", once=True)
         return wf.as_factor(table, stocks=stocks, **_only(settings, "cutoff", "calendar"))
 
     def _refuse_all_but(self, reason: str, **usable: list[str]) -> None:

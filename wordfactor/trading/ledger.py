@@ -1,7 +1,7 @@
 """What became of each order, in raw prices and shares."""
 
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ Side = Literal["buy", "sell"]
 # Why an order was blocked or cut. `report.tables` explains each to the reader.
 Reason = Literal[
     "limit-up", "limit-down", "suspended", "no free slot", "below one lot", "cash", "volume",
-    "T+1", "not held", "delisted",
+    "T+1", "not held", "delisted", "beyond the limit",
 ]  # fmt: skip
 
 
@@ -17,7 +17,8 @@ class Fill(NamedTuple):
     """A trade that opens or closes, but never both.
 
     `slippage` is a sum of money, `left` is the position afterwards (negative if short), and
-    `borrowing` is what the borrowed shares that it returns have cost. `reason` is the strategy's.
+    `borrowing` is what the borrowed shares that it returns have cost. `reason` is the strategy's,
+    and `volume` the bar's.
     """
 
     date: date
@@ -30,6 +31,22 @@ class Fill(NamedTuple):
     left: float
     borrowing: float
     reason: str
+    volume: float
+
+    def split_at_zero(self) -> list["Fill"]:
+        """A trade that turns a position round, as the end of one and the start of another."""
+        opened = round(abs(self.left), 8)
+        share = opened / self.shares
+        start = self._replace(
+            shares=opened, fees=self.fees * share, slippage=self.slippage * share, borrowing=0.0
+        )
+        end = self._replace(
+            shares=round(self.shares - opened, 8),
+            fees=self.fees - start.fees,
+            slippage=self.slippage - start.slippage,
+            left=0.0,
+        )
+        return [end, start]
 
 
 class Skip(NamedTuple):
@@ -52,25 +69,34 @@ class Ledger:
     """
 
     def __init__(self) -> None:
-        self.fills: list[Fill] = []
+        # The fields of one `Fill` after another: so many objects would slow the garbage collector.
+        self._cells: list[Any] = []
         self.skips: list[Skip] = []
         self.borrowing_fees = 0.0
+        self._table: pd.DataFrame | None = None
+
+    def add(self, fill: Fill) -> None:
+        """Record a fill."""
+        self._cells += fill
+        self._table = None
 
     def fills_table(self) -> pd.DataFrame:
         """A row for each `Fill`."""
-        return _table(self.fills, Fill._fields)
+        if self._table is None:
+            self._table = _table(self._cells, Fill._fields)
+        return self._table
 
     def trades(self) -> pd.DataFrame:
         """The fills as users see them: date, asset, side, shares, price and fees."""
-        return self.fills_table().drop(columns=["slippage", "left", "borrowing", "reason"])
+        return self.fills_table()[["date", "asset", "side", "shares", "price", "fees"]].copy()
 
     def orders(self) -> pd.DataFrame:
         """The fills with the strategy's reasons: date, asset, side, shares and reason."""
-        return self.fills_table()[["date", "asset", "side", "shares", "reason"]]
+        return self.fills_table()[["date", "asset", "side", "shares", "reason"]].copy()
 
     def skipped(self) -> pd.DataFrame:
         """A row for each `Skip`."""
-        return _table(self.skips, Skip._fields)
+        return _table([cell for skip in self.skips for cell in skip], Skip._fields)
 
     def round_trips(self) -> pd.DataFrame:
         """A row for each position: asset, bought, sold, paid, profit and return.
@@ -113,6 +139,9 @@ class Ledger:
         return table.drop(columns=[] if short.any() else "side").droplevel("trip").reset_index()
 
 
-def _table(rows: list, columns: tuple[str, ...]) -> pd.DataFrame:
-    dtypes = {column: _DTYPES.get(column, "float64") for column in columns}
-    return pd.DataFrame(rows, columns=list(columns)).astype(dtypes)
+def _table(cells: list[Any], names: tuple[str, ...]) -> pd.DataFrame:
+    """A table from its cells, row after row."""
+    columns = {name: cells[place :: len(names)] for place, name in enumerate(names)}
+    return pd.DataFrame(
+        {name: pd.Series(it, dtype=_DTYPES.get(name, float)) for name, it in columns.items()}
+    )
