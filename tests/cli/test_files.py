@@ -16,7 +16,8 @@ from click.testing import CliRunner
 
 from wordfactor.cli import main
 from wordfactor.cli.command import StandardCommand
-from wordfactor.cli.output import show, to_csv, write_table
+from wordfactor.cli.output import show
+from wordfactor.files import to_csv, write_table
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links, modes and limits")
 SAVED = "--factor factor.parquet --prices prices.csv"

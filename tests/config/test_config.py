@@ -165,7 +165,7 @@ def test_every_key_is_the_name_of_an_argument():
     assert SECTIONS["factor"].keys() - own <= arguments(wf.news_factor)
     assert SECTIONS["tearsheet"].keys() <= arguments(wf.tear_sheet)
     assert SECTIONS["themes"].keys() <= arguments(wf.find_themes)
-    assert SECTIONS["morning"].keys() <= arguments(wf.brief) | {"trends"}
+    assert SECTIONS["morning"].keys() <= arguments(wf.brief)
     for step in STEPS.keys() - {"negate", "themes"}:
         method = wf.combine if step == "combine" else getattr(wf.Factor, step)
         assert STEPS[step].keys() - {ANY} <= arguments(method)

@@ -63,7 +63,7 @@ def test_the_page_has_its_sections_in_order(tmp_path):
     result = wf.brief(factor, some_prices(), holdings=HELD, cash=20_000, news=news, as_of=TODAY)
     assert result.status == "ok"
     page = result.save(tmp_path / "brief.html").read_text(encoding="utf-8")
-    headings = ["The feed", "Your holdings", "Orders", "Spikes", "Trending terms"]
+    headings = ["Orders", "Your holdings", "Spikes", "Trending terms", "The feed"]
     places = [page.index(f">{heading}</h2>") for heading in headings]
     assert places == sorted(places)
 
@@ -100,7 +100,8 @@ def test_a_collector_that_stopped_in_the_night_is_told():
     times = pd.date_range("2026-05-18", "2026-06-04 23:00", freq="4min")
     news = pd.DataFrame({"time": times + pd.Timedelta(seconds=5), "title": "贵州茅台召开会议"})
     result = wf.brief(wf.news_factor(news, STOCKS, window=3), as_of=TODAY)
-    assert (result.status, result.verdict) == ("ok", "Some of today's news is missing.")
+    assert result.status == "feed down" and "down since 2026-06-04 23:00" in result.verdict
+    assert result.health["health"].item() == pytest.approx(13.75 / 24, abs=0.03)
     assert result.gaps == ["The news ends at 2026-06-04 23:00."]
 
 
@@ -181,3 +182,46 @@ def test_a_smoothed_or_combined_factor_lists_the_spikes_of_its_news():
     assert plain["asset"].tolist() == ["601857.SH"]
     for made in (factor.smooth(halflife=5), wf.combine({"news": factor}, weights={"news": -1})):
         assert_frame_equal(wf.brief(made, as_of=TODAY).spikes, plain)
+
+
+def test_a_holdings_own_news_leads_and_the_end_of_distress_is_no_alarm(tmp_path):
+    roundups = [
+        (f"2026-06-04 20:0{n}", f"跌幅榜{n}：贵州茅台、万科A、招商银行、中国石油暴跌跌停")
+        for n in range(3)
+    ]
+    lifted = [("2026-06-04 21:00", "中国石油：撤销退市风险警示，明日摘帽")]
+    more = pd.DataFrame(roundups + lifted, columns=["time", "title"]).assign(source="wire")
+    factor = wf.news_factor(pd.concat([some_news(), more]), STOCKS, window=3)
+    result = wf.brief(factor, holdings=dict.fromkeys(STOCKS, 100), as_of=TODAY)
+    news = result.holdings_news
+    assert news["name"].tolist()[:2] == ["招商银行", "万科A"]
+    assert news.query("name == '贵州茅台'")["headline"].iloc[0].startswith("贵州茅台净利润")
+    page = result.save(tmp_path / "brief.html").read_text(encoding="utf-8")
+    assert all(headline.replace("<", "&lt;") in page for headline in news["headline"])
+
+
+def test_an_order_shows_its_amount_value_rank_and_dated_news(tmp_path):
+    later = [("2026-06-05 16:00", "中国石油跌停"), ("2026-06-08 09:14", "早间天气晴")]
+    news = pd.concat([some_news(), pd.DataFrame(later, columns=["time", "title"])]).fillna("wire")
+    factor = wf.news_factor(news, STOCKS, window=3).smooth(5)
+    options = {"strategy": "top", "top": 1, "rebalance": "D", "as_of": "2026-06-08"}
+    result = wf.brief(factor, some_prices("2026-06-05"), cash=20_000, **options)
+    page = result.save(tmp_path / "brief.html").read_text(encoding="utf-8")
+    value = factor.values.at["2026-06-08", "601857.SH"]
+    for words in ("Buy 1 for about 19,000", f"value is {value:.3g}, rank 1 of 4", "中国石油跌停"):
+        assert words in page
+    assert "Behind the value, 2026-06-04" in page and "Newest, 2026-06-05 16:00" in page
+
+
+def test_hot_themes_name_the_holdings_that_belong_to_them(tmp_path):
+    told = [
+        (f"2026-06-04 1{n}:30", "白酒概念走强，贵州茅台、万科A、招商银行涨停") for n in range(3)
+    ]
+    news = pd.concat([some_news(), pd.DataFrame(told, columns=["time", "title"])]).fillna("wire")
+    factor = wf.news_factor(news, STOCKS, window=3)
+    options = {"holdings": {"600519": 100, "601857": 100}, "news": news, "as_of": TODAY}
+    result = wf.brief(factor, themes={"window": 3}, **options)
+    assert result.themes[["theme", "held"]].values.tolist() == [["白酒", ["600519.SH"]]]
+    page = result.save(tmp_path / "brief.html").read_text(encoding="utf-8")
+    assert page.index("You hold 贵州茅台.") < page.index(">Trending terms</h2>")
+    assert wf.brief(factor, **options).themes is None

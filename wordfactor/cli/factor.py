@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from wordfactor.cli.command import FACTOR, ConfigCommand, StandardCommand, settings_in
-from wordfactor.cli.output import format_option, page_option, show, write_table
+from wordfactor.cli.output import format_option, page_option, show
 from wordfactor.config import Config
+from wordfactor.files import write_table
 from wordfactor.language import _, day_text, listed, paragraph, speaking, with_aside
 
 if TYPE_CHECKING:

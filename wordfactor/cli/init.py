@@ -39,6 +39,8 @@ window = 30  # {window}
 [morning]  # {morning}
 # holdings = "holdings.csv"
 # cash = 200000
+journal = "journal"  # {journal}
+# notify = ["$WECOM_URL"]
 """
 
 
@@ -198,6 +200,7 @@ def _as_toml(sections: dict[str, dict[str, Any]], calendar: str | None, folder: 
         window=_("Trading days in the baseline."),
         calendar=f"calendar = {toml(calendar)}\n" if calendar else "",
         backtest=_("It is also the morning's strategy."),
+        journal=_("Each morning's signal, orders and page are kept here."),
         morning=_("The account, for the orders."),
     )
     return "\n".join([*lines, rest])

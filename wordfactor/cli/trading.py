@@ -11,16 +11,17 @@ import click
 from wordfactor.cli.command import FACTOR, ConfigCommand, settings_in
 from wordfactor.cli.factor import factor_of
 from wordfactor.cli.output import (
+    NotDelivered,
     format_option,
     page_option,
     show,
     show_json,
     to_records,
-    write_table,
 )
 from wordfactor.config import Config
 from wordfactor.config.settings import TRADING
 from wordfactor.errors import WordfactorError
+from wordfactor.files import write_table
 from wordfactor.language import _, day_text
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from wordfactor.factor import Factor
 
 _MORNING = [
-    *FACTOR, "morning.holdings", "morning.cash", *settings_in("holdings"),
+    *FACTOR, "morning.holdings", "morning.cash", "morning.journal", *settings_in("holdings"),
     *(f"backtest.{key}" for key in TRADING),
 ]  # fmt: skip
 _as_of_option = click.option(
@@ -95,19 +96,23 @@ def orders(config: Config, as_of: str | None, form: str) -> None:
         click.echo(sentence, err=is_for_a_program)
 
 
-@click.command(cls=ConfigCommand, settings=[*_MORNING, "morning.trends"], page="brief.html")
+@click.command(
+    cls=ConfigCommand, settings=[*_MORNING, "morning.trends", "morning.themes"], page="brief.html"
+)
+@click.option("--trial", is_flag=True, help="Push nothing, and add nothing to the journal.")
 @_as_of_option
 @page_option
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text",
     help="json prints the whole brief, and needs no --out.",
 )  # fmt: skip
-def brief(config: Config, as_of: str | None, out: str | None, form: str) -> None:
-    """Write the morning's page: the feed, your holdings, the orders, the spikes and the trends.
+def brief(config: Config, trial: bool, as_of: str | None, out: str | None, form: str) -> None:
+    """Write the morning's page: the orders, your holdings, the themes, the spikes and the feed.
 
     If the news is stale or damaged, the page says so and has no orders, and the exit status is 3.
+    It is 4 if a push failed, or the journal could not be written.
     """
-    result = config.brief(as_of, factor_of(config))
+    result = config.brief(as_of, trial=trial)
     if out is not None:
         result.save(out)
     if form == "json":
@@ -119,11 +124,14 @@ def brief(config: Config, as_of: str | None, out: str | None, form: str) -> None
             "verdict": result.verdict,
             "gaps": result.gaps,
             "notes": result.notes,
+            "changes": result.changes,
         }
         tables = {n: None if t is None else to_records(t) for n, t in result.tables.items()}
         show_json(facts | tables)
     else:
         click.echo(f"{result}\n{_('Wrote {path}').format(path=out)}")
+    if result.failures:
+        raise NotDelivered("\n".join([*result.failures, str(result.error or "")]).strip())
     if result.error is not None:
         raise result.error
 

@@ -34,6 +34,7 @@ FILE_NAME = "wordfactor.toml"
 _OWN = "news"
 # The keys of [factor] that bear on the pass over the news.
 _SEARCH = ("count", "cutoff", "calendar", "scorer", "aliases", "ignore")
+_INPUTS = ("news", "stocks", "prices", "members")
 _RESCORED = ("window", "method", "signed")
 _SIGNED_COLUMN = re.compile(r"\b(tone|profit_change)\b", re.IGNORECASE)
 
@@ -62,7 +63,7 @@ class Config:
         path: The file that they came from, or None.
     """
 
-    sections: Sections = field(default_factory=dict)
+    sections: Sections = field(default_factory=dict, repr=False)  # It may hold secrets.
     path: Path | None = None
 
     def __getitem__(self, section: str) -> dict[str, Any]:
@@ -150,21 +151,39 @@ class Config:
 
     def orders(self, as_of: Any = None, factor: Factor | None = None) -> pd.DataFrame:
         """`wf.orders` for the account in [morning], by the strategy and costs of [backtest]."""
-        options = {"prices": self.table("prices"), **self._account(), **self._trading()}
-        with self.asking("backtest"):
-            return wf.orders(factor or self.factor(), as_of=as_of, **options)
+        from wordfactor.morning.journal import Journal
+        from wordfactor.trading.orders_inputs import find_today
 
-    def brief(self, as_of: Any = None, factor: Factor | None = None) -> Brief:
-        """`wf.brief`, with the same orders if [morning] has an account. By default it is of now."""
-        account, options = self._account(), self._trading()
-        if account and "path" in self["prices"]:
-            options["prices"] = self.table("prices")
-        elif self.path is not None and not account:  # The file's strategy is for its backtest.
-            options = _only(options, "threshold")
-        if self["morning"].get("trends", True) and "path" in self["news"]:
-            options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
+        options = {"prices": self.table("prices"), **self._account(), **self._trading()}
+        factor = factor or self.factor()
+        if "holdings" in options and "journal" in self["morning"]:
+            journal = Journal(self["morning"]["journal"], factor, find_today(factor, as_of))
+            options["holdings"] = journal.dated(options["holdings"])
         with self.asking("backtest"):
-            return wf.brief(factor or self.factor(), as_of=as_of, **account, **options)
+            return wf.orders(factor, as_of=as_of, **options)
+
+    def brief(self, as_of: Any = None, factor: Factor | None = None, trial: bool = False) -> Brief:
+        """`wf.brief` under [morning], which keeps and pushes it unless it is a `trial`.
+
+        It has the same orders if [morning] has an account. By default it is of now.
+        """
+        from wordfactor.morning.push import pushing_failure
+
+        morning, options = self["morning"], self._trading()
+        with pushing_failure(None if trial else morning.get("notify")):
+            account, factor = self._account(), factor or self.factor()
+            if account and "path" in self["prices"]:
+                options["prices"] = self.table("prices")
+            elif self.path is not None and not account:  # The file's strategy is for its backtest.
+                options = _only(options, "threshold")
+        if "path" in self["news"]:
+            options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
+        options |= _without(morning, "holdings", "cash") | account
+        options["themes"] = morning.get("themes", True) and (self["themes"] or True)
+        inputs = {f"{name}.{key}": it for name in _INPUTS for key, it in self[name].items()}
+        inputs |= _only(self["factor"], "path", "steps", *_SEARCH)
+        with self.asking("backtest"):
+            return wf.brief(factor, as_of=as_of, trial=trial, settings=inputs, **options)
 
     def table(self, section: str, path: Any = None) -> pd.DataFrame:
         """Read the "stocks", "prices", "members" or "holdings" as their section says."""

@@ -52,6 +52,7 @@ def read_file(path: Path) -> Sections:
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = [*lines, ""][int(number[1]) - 1].strip()[:200] if number else ""
+        line = re.sub(r"(://|notify).*", r"\1…", line)  # An address of a push is a secret.
         advice = _BACKSLASHES if "\\" in line else 'Write key = "text", with plain quotes.'
         raise InputError(f"{path} is not valid TOML: {error}: {line}\n{advice}") from None
     except InputError as error:
@@ -135,7 +136,8 @@ def _checked_value(value: Any, kind: Any, place: str, folder: Path) -> Any:
     if get_origin(kind) is Literal:
         raise InputError(f"{place} cannot be {toml(value)}. {_nearest(str(value), get_args(kind))}")
     wanted = " or ".join(_TYPES[get_origin(option) or option][1] for option in options)
-    raise InputError(f"{place} must be {wanted}; got {toml(value)}.")
+    got = "" if "://" in toml(value) else f"; got {toml(value)}"
+    raise InputError(f"{place} must be {wanted}{got}.")
 
 
 def _path(text: str, place: str, folder: Path) -> str:

@@ -180,6 +180,10 @@ SECTIONS: dict[str, dict[str, Setting]] = {
         "holdings": Setting(Path, "What the account holds, as the broker exports it."),
         "cash": Setting(float, "The money available.  [default: as --holdings states]"),
         "trends": Setting(bool, "Add the terms that trend in NEWS.", flag="--trends/--no-trends"),
+        "themes": Setting(bool, "Add the hot themes in NEWS.", flag="--themes/--no-themes"),
+        "journal": Setting(Path, "Keep each morning in this folder.", "FOLDER"),
+        # It has no flag, since other users of a machine can read a command line.
+        "notify": Setting(list[str]),
     },
 }
 

@@ -783,15 +783,16 @@ class Factor:
             assets: A code for each of the dates.
 
         Returns:
-            The `event` and `headline` for each pair, or "" where the asset had no mention.
+            The `event`, `headline` and `time` for each pair, or "" and NaT where there is none.
         """
         best = pd.DataFrame("", range(len(assets)), ["event", "headline"])
+        best["time"] = pd.Series(pd.NaT, best.index, f"datetime64[us, {self.clock.zone}]")
         cells = self.days.get_indexer(dates), self.assets.get_indexer(assets)
         for news, (rows, columns) in self.panel.leading(*cells):
             refuse_fork()
             wanted = np.where((rows < 0) | (columns < 0), -1, rows * len(news.assets) + columns)
             more = best_mentions(news.described, news.cells, wanted).to_pandas()
-            best = more.mask(best["headline"] != "", best) if best["event"].any() else more
+            best = more.mask(best["headline"] != "", best, axis=0) if best["event"].any() else more
         return best
 
     def explain(self, asset: str, date: Any) -> pd.DataFrame:

@@ -89,7 +89,7 @@ def _events(found: HeadlineHits) -> pl.Series:
 
 
 def best_mentions(mentions: pl.DataFrame, cells: np.ndarray, wanted: np.ndarray) -> pl.DataFrame:
-    """The `event` and `headline` that are most about each of the `wanted` cells, or "".
+    """The `event`, `headline` and `time` that are most about each of the `wanted` cells, or "".
 
     Args:
         mentions: As `News.described` has them.
@@ -112,9 +112,9 @@ def best_mentions(mentions: pl.DataFrame, cells: np.ndarray, wanted: np.ndarray)
         own, best = merit[left].astype(np.int64), np.full(len(distinct), np.iinfo(np.int64).min)
         np.maximum.at(best, slots[left], own)
         left = left[own == best[slots[left]]]
-    found = mentions.select("event", "headline")[rows[left]].with_columns(slot=slots[left])
+    found = mentions.select("event", "headline", "time")[rows[left]].with_columns(slot=slots[left])
     is_tied = np.bincount(slots[left])[slots[left]] > 1
     untied = found.filter(is_tied).sort("headline", "event").unique("slot", keep="first")
     found = pl.concat([found.filter(~is_tied), untied])
     found = pl.DataFrame({"slot": asked}).join(found, "slot", "left", maintain_order="left")
-    return found.select(pl.col("event").cast(pl.String), "headline").fill_null("")
+    return found.select(pl.col("event").cast(pl.String), "headline", "time").fill_null("")

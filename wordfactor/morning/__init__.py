@@ -1,5 +1,9 @@
-"""The morning's brief: `sections` finds its tables, `page` lays them out, `briefing` joins both."""
+"""The morning: `briefing` runs it, `sections` finds its tables, and `result` tells them.
 
-from wordfactor.morning.briefing import Brief, brief
+`journal` keeps each run, and `push` sends it to a phone.
+"""
+
+from wordfactor.morning.briefing import brief
+from wordfactor.morning.result import Brief
 
 __all__ = ["Brief", "brief"]

@@ -1,32 +1,32 @@
-"""`brief`: all that a trader needs before the open."""
+"""`brief`: one morning's run, from the factor to the page, the journal and the phone."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from wordfactor.data import Table
+from wordfactor.data import Table, read_prices
 from wordfactor.data.lists.holdings import Holdings, read_holdings
-from wordfactor.errors import InputError, StaleNewsError
+from wordfactor.errors import InputError, StaleNewsError, WriteError
 from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.factor.formulas import SPIKE
-from wordfactor.factor.gaps import news_gaps
 from wordfactor.files import PathLike
-from wordfactor.language import N_, _, day_text, speaking
+from wordfactor.language import N_
+from wordfactor.market.clock import MARGIN
 from wordfactor.morning import sections
-from wordfactor.morning.page import build_page
-from wordfactor.page import Page
+from wordfactor.morning.journal import Journal, Run
+from wordfactor.morning.push import Addresses, push, pushing_failure
+from wordfactor.morning.result import Brief
 from wordfactor.threads import refuse_fork
 from wordfactor.trading.orders import Note, plan_orders
 from wordfactor.trading.orders_inputs import StalePricesError, Today, find_today
-
-# The feed's faults are told for this many trading days, today included.
-_DAYS_OF_FAULTS = 5
 
 
 def brief(
@@ -39,9 +39,15 @@ def brief(
     as_of: Any = None,
     columns: Mapping[str, str] | None = None,
     dayfirst: bool | None = None,
+    trends: bool = True,
+    themes: bool | Mapping[str, Any] = True,
+    journal: PathLike | None = None,
+    notify: Addresses = None,
+    trial: bool = False,
+    settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Brief:
-    """The feed's health, the news on your holdings, the orders, the spikes and the trends.
+    """The orders, the news on your holdings, the hot themes, the spikes and the feed's health.
 
     Stale news or prices raise nothing here. The brief says so, has no orders, and keeps the error.
 
@@ -50,10 +56,18 @@ def brief(
         prices: Daily prices, for the orders.
         holdings: Anything that `read_holdings` takes. It adds their news and, with prices, orders.
         cash: As for `orders`, but 0 if neither it nor the holdings state any.
-        news: The articles, for the terms that trend.
+        news: The articles, for the themes and the terms that trend.
         as_of: As for `orders`.
         columns: What the news's unknown headers mean, as for `read_news`.
         dayfirst: The order of day and month in the news's dates, as for `read_news`.
+        trends: False leaves out the trending terms.
+        themes: False leaves out the themes. A mapping gives `find_themes` its `terms` or `window`.
+        journal: A folder in which each run is kept. The brief then tells what has changed since the
+            last one, and dates the holdings that have no date.
+        notify: Apprise addresses to push a short message to, in which $NAME is read from the
+            environment. An error is pushed too. It needs the extra `push`.
+        trial: Read the journal, but add nothing to it and push nothing.
+        settings: Further settings by name, of whose change the journal should tell.
         **options: The strategy, its parameters and the costs, as for `orders`. A `threshold` also
             says what is listed as a spike. By default that is 3, before any smoothing or combining.
 
@@ -68,16 +82,58 @@ def brief(
         'ok'
     """
     refuse_fork()
-    factor = as_factor(factor)
-    if not factor.has_news:
-        raise InputError("A brief needs a factor that is made from news. For a table, use orders.")
-    lots = None if holdings is None else read_holdings(holdings)
-    options = {name: value for name, value in options.items() if value is not None}
-    has_orders = prices is not None and (lots is not None or cash is not None)
-    if not has_orders and (cash is not None or options.keys() - {"threshold"}):
-        raise InputError("Orders need prices, and holdings or cash (--prices, --holdings, --cash).")
-    today = find_today(factor, as_of)
-    result = Brief(factor, today, options.get("threshold", SPIKE))
+    notify = None if trial else notify
+    with pushing_failure(notify):
+        factor = as_factor(factor)
+        if not factor.has_news:
+            raise InputError(
+                "A brief needs a factor that is made from news. For a table, use orders."
+            )
+        options = {name: value for name, value in options.items() if value is not None}
+        has_account = holdings is not None or cash is not None
+        if not (has_account and prices is not None) and (
+            cash is not None or options.keys() - {"threshold"}
+        ):
+            raise InputError(
+                "Orders need prices, and holdings or cash (--prices, --holdings, --cash)."
+            )
+        today = find_today(factor, as_of)
+        past = None if journal is None else Journal(journal, factor, today)
+        lots = None if holdings is None else read_holdings(holdings)
+        if lots is not None and past is not None:
+            lots = past.dated(lots)
+        result = Brief(factor, today, options.get("threshold", SPIKE))
+        latest = _add_news(result, lots, "threshold" in options)
+        account = None
+        with ThreadPoolExecutor(1) as pool:  # The text and the orders take a core each.
+            reading, topics = {"columns": columns, "dayfirst": dayfirst}, None
+            if latest is not None and news is not None and (trends or themes):
+                topics = pool.submit(_add_topics, result, news, reading, trends, themes)
+            if latest is not None and prices is not None and has_account:
+                account = _Account(factor, read_prices(prices), options)
+                account.add_orders(result, lots, cash)
+            if topics is not None:
+                topics.result()
+        if past is not None:
+            run = _as_run(result, latest, lots, cash, account, {**options, **(settings or {})})
+            result._changes = past.changes(run, account)
+        if past is not None and not trial:
+            signal = None if latest is None else latest.rename_axis("asset").reset_index()
+            tables = {"signal": signal, "orders": result.orders, "holdings": lots}
+            try:
+                result.kept_in = past.keep(run, result.page().render(), tables)
+            except WriteError as error:  # The orders must still go out.
+                result.failures.append(str(error))
+        if notify:
+            result.failures += push(notify, result.title, result.message)
+    return result
+
+
+def _add_news(
+    result: Brief, lots: pd.DataFrame | None, is_own_threshold: bool
+) -> pd.DataFrame | None:
+    """Add what the factor alone can tell, and give its `latest`, or None if the news is stale."""
+    factor, today = result.factor, result.today
     result.health = sections.feed_health(factor, today)
     if lots is not None:
         result.held = lots["asset"].unique().tolist()
@@ -88,138 +144,105 @@ def brief(
         result.error = error
         if result.holdings_news is not None and result.holdings_news.empty:
             result.holdings_news = None  # No news from a dead feed is not good news.
-        return result
-    result._lacks_news = bool(latest["missing"].iloc[0])
+        return None
+    result._lacks_news, result._ranked = bool(latest["missing"].iloc[0]), len(latest)
     # The user's threshold is on the scale of the user's factor, and the default on the news's.
-    spiking = factor if "threshold" in options else factor.attention
-    if spiking is not factor:
-        latest = spiking.latest(today.moment)
-    result.spikes = sections.spikes(latest, result.threshold, spiking.signed)
-    with ThreadPoolExecutor(1) as pool:  # The trends and the orders take a core each.
-        trends = None
-        if news is not None and result.health["articles"].any():
-            reading = {"columns": columns, "dayfirst": dayfirst}
-            trends = pool.submit(sections.trends, factor, news, today, **reading)
-        if prices is not None and has_orders:
-            _add_orders(result, prices, lots, cash, options)
-        result.trends = None if trends is None else trends.result()
-    return result
+    spiking = factor if is_own_threshold else factor.attention
+    values = latest if spiking is factor else spiking.latest(today.moment)
+    result.spikes = sections.spikes(values, result.threshold, spiking.signed)
+    return latest
 
 
-def _add_orders(
-    result: Brief, prices: Table, lots: pd.DataFrame | None, cash: float | None, options: Any
-) -> None:
-    notes = []
-    if cash is None and lots is not None and lots.attrs["cash"] is None:
-        cash, notes = 0, [Note(N_("No cash was given, so only sales pay for purchases."))]
-    try:
-        result.orders, own = plan_orders(result.factor, prices, lots, cash, result.today, **options)
+def _add_topics(result: Brief, news: Table, reading: Any, trends: bool, themes: Any) -> None:
+    factor, today = result.factor, result.today
+    if result.health is None or not result.health["articles"].any():
+        return
+    articles = sections.recent_articles(factor, news, today, **reading)
+    if trends:
+        result.trends = sections.trends(factor, articles, today)
+    if themes:
+        options = themes if isinstance(themes, Mapping) else {}
+        try:
+            result.themes = sections.hot_themes(
+                factor, articles, today, result.held or [], **options
+            )
+        except InputError as error:  # A young feed has a signal before it has themes.
+            result._no_themes = str(error)
+
+
+class _Account:
+    """Makes the orders of this morning, and those of an earlier one again."""
+
+    def __init__(self, factor: Factor, prices: pd.DataFrame, options: dict[str, Any]) -> None:
+        self._factor, self._prices, self._options = factor, prices, options
+
+    def add_orders(self, result: Brief, lots: pd.DataFrame | None, cash: float | None) -> None:
+        notes: list[Note] = []
+        if cash is None and lots is not None and lots.attrs["cash"] is None:
+            cash, notes = 0, [Note(N_("No cash was given, so only sales pay for purchases."))]
+        try:
+            result.orders, own = self._orders(lots, cash, result.today)
+        except StalePricesError as error:
+            result.error = error
+            return
         result._notes = (*notes, *own)
-    except StalePricesError as error:
-        result.error = error
+        result._newest = sections.newest_news(self._factor, result.orders["asset"], result.today)
+
+    def closes(self, date: Any) -> pd.Series:
+        """By asset, the closes of the trading day before a morning."""
+        day, dates = pd.Timestamp(date), self._prices["date"]
+        eve = self._factor.clock.trading_days(day - MARGIN, day)[-2]
+        rows = self._prices.iloc[dates.searchsorted(eve) : dates.searchsorted(eve, "right")]
+        return rows.set_index("asset")["close"]
+
+    def trades(self, run: Run) -> set[tuple[str, str]] | None:
+        """`Run.trades` as today's news and prices would have made them, if they still can."""
+        with suppress(InputError):
+            today = find_today(self._factor, run.date)
+            table = self._orders(read_holdings(run.holdings or []), run.cash or 0, today)[0]
+            return set(zip(table["side"], table["asset"], strict=True))
+        return None
+
+    def _orders(self, lots: pd.DataFrame | None, cash: float | None, today: Today) -> Any:
+        return plan_orders(self._factor, self._prices, lots, cash, today, **self._options)
 
 
-@dataclass(eq=False, repr=False)
-class Brief:
-    """The result of `brief`. A table is None where its input was not given, or is stale.
+def _as_run(
+    result: Brief,
+    latest: pd.DataFrame | None,
+    lots: pd.DataFrame | None,
+    cash: float | None,
+    account: _Account | None,
+    settings: dict[str, Any],
+) -> Run:
+    """The morning as the journal keeps it."""
+    factor, today, orders = result.factor, result.today, result.orders
+    own = asdict(factor.panel.origins[0].news.settings)
+    own["recipe"] = re.sub(r"between\(.*?\)", "between()", factor.recipe)  # An open end moves on.
+    closes = pd.Series(dtype=float) if account is None else account.closes(today.trade_date)
+    named = [*(result.held or []), *([] if orders is None else orders["asset"])]
+    return Run(
+        date=f"{today.trade_date:%Y-%m-%d}",
+        as_of=today.moment.isoformat(timespec="seconds"),
+        status=result.status,
+        settings=json.loads(json.dumps(own | settings, default=_in_words)),
+        value_date=f"{today.date:%Y-%m-%d}",
+        signal=None if latest is None else latest["value"].to_dict(),
+        holdings=_rows(
+            lots if lots is None else lots.assign(date=lots["date"].dt.strftime("%Y-%m-%d"))
+        ),
+        cash=float(cash) if cash is not None else None if lots is None else lots.attrs["cash"],
+        orders=_rows(orders if orders is None else orders[["asset", "name", "side", "shares"]]),
+        closes=closes[closes.index.isin(named)].dropna().to_dict(),
+    )
 
-    Attributes:
-        factor: The factor that it was made from.
-        today: Its `moment`, its `trade_date`, and the `date` of the values.
-        threshold: The lowest value that is listed as a spike.
-        health: Each source's articles today, its usual number, and its health from 0 to 1.
-        held: The codes of the holdings.
-        holdings_news: The articles on them since the last cutoff, worst first.
-        orders: As `orders` gives them.
-        spikes: The largest values, each with its event and headline.
-        trends: As `trending` gives them.
-        error: Why there are no orders, if the news or the prices are stale.
-    """
 
-    factor: Factor
-    today: Today
-    threshold: float
-    health: pd.DataFrame | None = None
-    held: list[str] | None = None
-    holdings_news: pd.DataFrame | None = None
-    orders: pd.DataFrame | None = None
-    spikes: pd.DataFrame | None = None
-    trends: pd.DataFrame | None = None
-    error: InputError | None = None
-    _lacks_news: bool = True
-    _notes: tuple[Note, ...] = ()
+def _rows(table: pd.DataFrame | None) -> list[dict[str, Any]] | None:
+    return None if table is None else json.loads(table.to_json(orient="records"))
 
-    @property
-    def status(self) -> str:
-        """One of "ok", "stale news" (or damaged) and "stale prices"."""
-        if self.error is None:
-            return "ok"
-        return "stale news" if isinstance(self.error, StaleNewsError) else "stale prices"
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame | None]:
-        """The tables by name, in the order of the page."""
-        names = ("health", "holdings_news", "orders", "spikes", "trends")
-        return {name: getattr(self, name) for name in names}
-
-    @property
-    def verdict(self) -> str:
-        """One sentence on whether today's data can be traded on."""
-        if self.status == "stale news":
-            return _("The news is stale or damaged, so there are no signals and no orders today.")
-        if self.status == "stale prices":
-            return _("The prices do not reach the last close, so there are no orders today.")
-        if self.today.is_early:
-            return _("The cutoff has not passed, so later news may still change this brief.")
-        if self._lacks_news:
-            return _("Some of today's news is missing.")
-        return _("The news is fresh, and every source is delivering.")
-
-    @property
-    def gaps(self) -> list[str]:
-        """Sentences on what the news lacked over the last five trading days."""
-        days = self.factor.days[self.factor.days <= self.today.date][-_DAYS_OF_FAULTS:]
-        sentences = [gap.sentence for gap in news_gaps(self.factor, days)]
-        last = self.factor.last_article
-        if self._lacks_news and last is not None and last < self.today.moment:
-            sentences.insert(0, _("The news ends at {time}.").format(time=f"{last:%Y-%m-%d %H:%M}"))
-        return sentences
-
-    @property
-    def notes(self) -> list[str]:
-        """Sentences on what the orders assumed or left out."""
-        return list(map(str, self._notes))
-
-    def save(self, path: PathLike, lang: str | None = None) -> Path:
-        """Write the brief as one HTML file that opens offline.
-
-        Args:
-            path: The file to write, such as "brief.html".
-            lang: "en" or "zh".
-
-        Returns:
-            Its path.
-        """
-        with speaking(lang):
-            return self._page().save(path)
-
-    def _page(self) -> Page:
-        return build_page(
-            self.factor,
-            self.today,
-            self.tables,
-            verdict=self.verdict,
-            is_stale=self.error is not None,
-            gaps=self.gaps,
-            notes=self.notes,
-            held=self.held or [],
-            threshold=self.threshold,
-        )
-
-    def _repr_html_(self) -> str:
-        return self._page().inline()
-
-    def __repr__(self) -> str:
-        title = _("Simulated brief for {day}") if self.factor.simulated else _("Brief for {day}")
-        lines = [title.format(day=day_text(self.today.trade_date)), self.verdict]
-        return "\n".join([*lines, *self.gaps, *self.notes])
+def _in_words(setting: Any) -> str:
+    """A setting that JSON cannot hold, such as a strategy's class. A table is only named as one."""
+    if isinstance(setting, pd.DataFrame | pd.Series):
+        return "table"
+    return getattr(setting, "__qualname__", str(setting))

@@ -14,20 +14,35 @@ from wordfactor.engine.duplicates import article_keys
 from wordfactor.errors import InputError
 from wordfactor.factor import Factor
 from wordfactor.factor.headlines import HeadlineSearch
+from wordfactor.factor.links import LINK_DAYS
 from wordfactor.feed.verdicts import RECENT_DAYS
 from wordfactor.market import StockList
+from wordfactor.themes import find_themes
 from wordfactor.trading.orders_inputs import Today
 
-# An investigation or a stoppage is often announced in soothing words, so these always lead.
-_ALARMS = ["legal", "distress"]
+# An investigation or a stoppage is often announced in soothing words, so these lead unless
+# their tone is plainly good, as when a warning of delisting is lifted.
+_ALARMS, _RELIEF_TONE = ["legal", "distress"], 1 / 3
+# A headline with more names than this is a roundup.
+_FEW_ASSETS = 3
 # A tone within this of 0 is routine.
 ROUTINE_TONE = 0.2
-_MOST_SPIKES, _MOST_TRENDS = 15, 10
+_MOST_SPIKES, _MOST_TRENDS, _MOST_THEMES = 15, 10, 8
+# The text of this many days is always read again, and that of more while they have few articles.
+_LEAST_DAYS_READ, _MOST_ARTICLES_READ = 21, 100_000
 # Counting terms takes most of the time of the trends, so their baseline is two weeks.
 _TREND_DAYS = 10
 # The date in the name of a file.
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
-_NEWS_COLUMNS = ["asset", "name", "time", "source", "event", "tone", "headline"]
+_NEWS_COLUMNS = ["asset", "name", "time", "source", "event", "tone", "headline", "in_passing"]
+
+
+def silence(factor: Factor, today: Today) -> float:
+    """The share of the day's usual news that has been lost since the feed fell silent, or 0."""
+    feeds = (origin.news.feed for origin in factor.panel.origins)
+    cutoff = factor.clock.period(today.date)[1]
+    is_under_way = (feed for feed in feeds if feed.flow.index[-1] == today.date)
+    return max((feed.overdue(today.moment, cutoff) for feed in is_under_way), default=0)
 
 
 def feed_health(factor: Factor, today: Today) -> pd.DataFrame:
@@ -42,12 +57,16 @@ def feed_health(factor: Factor, today: Today) -> pd.DataFrame:
             "health": factor.health.reindex([today.date], fill_value=0.0).iloc[0],
         }
     )
+    table["health"] *= 1 - silence(factor, today)
     table = table[(table["articles"] > 0) | (table["usual"] > 0)].rename_axis("source")
     return table.sort_values(["health", "usual"], ascending=[True, False]).reset_index()
 
 
 def news_on(factor: Factor, assets: Collection[str], today: Today) -> pd.DataFrame:
-    """The articles on `assets` from the start of today's news up to the moment, worst first."""
+    """The articles on `assets` from the start of today's news up to the moment.
+
+    An asset's own news comes before the roundups that name it, and the worst of each comes first.
+    """
     mentions, stock_list = factor.mention_rows, factor.stock_list
     assert mentions is not None and stock_list is not None
     found = mentions.filter(
@@ -67,9 +86,27 @@ def news_on(factor: Factor, assets: Collection[str], today: Today) -> pd.DataFra
         if "tone" in found.columns
         else _tones(found, codes, factor),
     )
-    is_alarm = table["event"].isin(_ALARMS)
-    table = table.assign(calm=~is_alarm).sort_values(["calm", "tone", "time", "headline"])
+    is_own = (found["assets"] == 1) | (found["in_title"] & (found["assets"] <= _FEW_ASSETS))
+    table = table.assign(in_passing=~is_own.to_numpy(), calm=~is_alarm(table))
+    table = table.sort_values(["in_passing", "calm", "tone", "time", "headline"])
     return table.drop_duplicates(["asset", "headline"], ignore_index=True)[_NEWS_COLUMNS]
+
+
+def is_alarm(news: pd.DataFrame) -> pd.Series:
+    """Which rows tell of legal trouble or distress, and not of its end."""
+    return news["event"].isin(_ALARMS) & (news["tone"] < _RELIEF_TONE)
+
+
+def newest_news(factor: Factor, assets: Collection[str], today: Today) -> pd.DataFrame:
+    """By asset, the `time`, `event` and `headline` of its last article up to the moment."""
+    mentions, stock_list = factor.mention_rows, factor.stock_list
+    assert mentions is not None and stock_list is not None
+    found = mentions.select("asset", "time", "event", "headline").filter(
+        pl.col("asset").is_in(stock_list.assets.get_indexer(list(assets)).tolist()),
+        pl.col("time") <= today.moment.to_pydatetime(),
+    )
+    newest = found.sort("time", "headline").unique("asset", keep="last").to_pandas()
+    return newest.set_index(stock_list.assets[newest["asset"]]).drop(columns="asset")
 
 
 def _tones(mentions: pl.DataFrame, codes: pd.Index, factor: Factor) -> np.ndarray:
@@ -91,45 +128,54 @@ def spikes(latest: pd.DataFrame, threshold: float, signed: bool) -> pd.DataFrame
     return latest.loc[best, columns].rename_axis("asset").reset_index()
 
 
-def trends(factor: Factor, news: Table, today: Today, **reading: Any) -> pd.DataFrame:
+def trends(factor: Factor, articles: pl.DataFrame, today: Today) -> pd.DataFrame:
     """The terms that trend on the factor's day, by its own clock and stock list."""
     from wordfactor.topics import trending  # slow to import
 
-    clock = factor.clock
-    days = factor.days[factor.days <= today.date].difference(factor.outages)
-    # An outage in the window is judged against the days before it.
-    recent = _articles_since(
-        days[-(_TREND_DAYS + RECENT_DAYS + 1) :][0], factor, news, today, reading
-    )
-    timing: dict[str, Any] = {"cutoff": clock.cutoff, "calendar": clock.calendar}
+    timing: dict[str, Any] = {"cutoff": factor.clock.cutoff, "calendar": factor.clock.calendar}
     return trending(
-        recent, today.date, window=_TREND_DAYS, top=_MOST_TRENDS, stocks=factor.stocks, **timing
+        articles, today.date, window=_TREND_DAYS, top=_MOST_TRENDS, stocks=factor.stocks, **timing
     )
 
 
-def _articles_since(
-    first: pd.Timestamp, factor: Factor, news: Table, today: Today, reading: dict[str, Any]
+def hot_themes(
+    factor: Factor, articles: pl.DataFrame, today: Today, held: Collection[str], **options: Any
 ) -> pd.DataFrame:
-    """The articles of the days from `first` to today, up to the moment.
+    """`Themes.hot`, with a list of the holdings that belong to each in `held`."""
+    history, clock = factor.panel.origins[0].news.record.history, factor.clock
+    if history is not None:
+        options |= {"aliases": history.search.aliases, "ignore": history.search.ignore}
+    themes = find_themes(
+        articles, factor.stocks, cutoff=clock.cutoff, calendar=clock.calendar, **options
+    )
+    hot = themes.hot(today.date, _MOST_THEMES)
+    members = (themes.members(theme, today.date)["asset"] for theme in hot["theme"])
+    return hot.assign(held=[own[own.isin(held)].tolist() for own in members])
 
-    The factor knows how many there are. So the news is read backwards until all are found, which
-    on two million articles saves 1.5 s.
+
+def recent_articles(factor: Factor, news: Table, today: Today, **reading: Any) -> pl.DataFrame:
+    """The articles of the last days, up to the moment, for the trends and the themes.
+
+    The factor knows how many there are, so the news is read backwards only until all are found.
     """
-    assert factor.flow is not None
-    clock, time = factor.clock, pl.col("time")
-    expected = factor.flow.loc[first : today.date].to_numpy().sum()
+    feed, clock, time = factor.panel.origins[0].news.feed, factor.clock, pl.col("time")
+    flow = feed.flow.sum(axis=1)[~feed.outages].loc[: today.date][::-1][: LINK_DAYS + 1]
+    first = flow.index[: max(_LEAST_DAYS_READ, (flow.cumsum() <= _MOST_ARTICLES_READ).sum())][-1]
     start, end = clock.period(first)[0], clock.period(today.date)[1]
+    expected, known = feed.flow.loc[first : today.date].to_numpy().sum(), feed.last_article
     by_date = sorted(expand(news), key=lambda item: _DATE.findall(describe(item))[-1:])
-    parts = news_parts(by_date, tz=clock.news_zone, **reading)
-    found, keys = [], set()
-    for part in reversed(parts):
+    found, keys = [], pl.Series(dtype=pl.UInt64)
+    for part in reversed(news_parts(by_date, tz=clock.news_zone, **reading)):
         for batch in part.batches():
             published = batch.with_columns(time=clock.published(batch["time"]))
             found.append(published.filter(time.is_between(start, end, "left")))
-            keys.update(found[-1].select(article_keys()).to_series().to_list())
-        if len(keys) == expected:
+            keys.append(
+                found[-1].filter(time <= known.tz_convert("UTC")).select(article_keys())["key"]
+            )
+        if len(keys) >= expected and keys.n_unique() >= expected:
             break
-    if not keys:
+    if keys.is_empty():
         raise InputError("news= has none of the factor's latest days. Give the factor's own news.")
-    articles = pl.concat(found).with_columns(time.dt.convert_time_zone(clock.zone))
-    return articles.filter(time <= today.moment.to_pydatetime()).to_pandas()
+    articles = pl.concat(found).select("time", "title", "text", "source")
+    articles = articles.with_columns(time.dt.convert_time_zone(clock.zone))
+    return articles.filter(time <= today.moment.to_pydatetime())
