@@ -95,7 +95,7 @@ def test_an_answer_outlasts_cutting_and_saving(tmp_path, adjusted):
 
 
 def test_a_table_that_was_adjusted_after_reading_is_not_adjusted_again():
-    bars, growth = table("raw", 1.02)
+    bars, growth = table("raw", 1.2)
     prices = wf.read_prices(bars, adjusted=False)
     prices["close"] *= prices["adj_factor"]
     np.testing.assert_allclose(growth_of(wf.read_prices(prices)), growth, rtol=0.002)

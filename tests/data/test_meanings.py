@@ -15,7 +15,8 @@ def rows(table, columns):
 def workbook(path, **sheets):
     with pd.ExcelWriter(path / "book.xlsx") as book:
         for name, cells in sheets.items():
-            pd.DataFrame(map(pd.Series, cells)).to_excel(book, sheet_name=name, header=False, index=False)
+            table = pd.DataFrame(map(pd.Series, cells))
+            table.to_excel(book, sheet_name=name, header=False, index=False)
     return path / "book.xlsx"
 
 
@@ -207,7 +208,8 @@ ETRADE = (
         ("Symbol,Quantity,LevelOfDetail\nKO,50,SUMMARY\nKO,20,LOT\nKO,30,LOT\n", [["KO", 50]]),
         ("时间,资产代码,资产名称,持仓数量\n2025-03-13,600001,,700\n2025-03-13,000004,,1200\n",
          [["600001.SH", 700], ["000004.SZ", 1200]]),
-        ("日期,代码,数量\n20250312,KO,900\n20250312,GE,5\n20250313,KO,1000\n", [["KO", 1000]]),
+        ("日期,代码,数量\n20250312,KO,9\n20250313,GE,5\n", [["KO", 9], ["GE", 5]]),
+        ("持仓日期,代码,数量\n20250312,KO,900\n20250312,GE,5\n20250313,KO,1000\n", [["KO", 1000]]),
     ],
 )  # fmt: skip
 def test_positions(write, text, expected):

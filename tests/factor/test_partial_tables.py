@@ -92,3 +92,10 @@ def test_a_split_in_prices_without_factors_opens_the_reports():
     closes = pd.DataFrame({"AAA": [400.0] * 10 + [100.0] * 10, "BBB": 50.0}, days)
     assert "-75.0% in AAA" in gaps(closes, closes)["possible splits"].sentence
     assert "possible splits" not in gaps(closes, wf.read_prices(closes, adjusted=True))
+
+
+def test_reports_on_different_days_are_no_partial_rows():
+    reports = pd.DataFrame(np.nan, DAYS, ASSETS)
+    for row, assets in [(0, slice(15)), (3, slice(15, 18)), (6, slice(18, 20))]:
+        reports.iloc[row, assets] = noise(0).iloc[row, assets]
+    assert wf.combine({"whole": noise(1), "roe": reports}).values.loc[DAYS[20]].count() == 20

@@ -10,6 +10,7 @@ from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
 from wordfactor import as_factor, combine
+from wordfactor.data import read_members
 from wordfactor.market import Clock
 
 DAYS = Clock("XSHG").trading_days(pd.Timestamp("2025-03-03"), pd.Timestamp("2025-06-30"))
@@ -223,10 +224,15 @@ STEPS = {
     "smooth": lambda made, other: made.smooth(3),
     "neutralize": lambda made, other: made.neutralize(size=other, industry=other > 0),
     "within": lambda made, other: made.within(
-        other.stack()[lambda v: v > -1]
-        .rename_axis(["date", "asset"])
-        .abs()
-        .reset_index(name="weight")
+        read_members(
+            other.stack()[lambda v: v > -1]
+            .rename_axis(["date", "asset"])
+            .abs()
+            .rename("weight")
+            .reset_index(),
+            weights=True,
+            partial="keep",
+        )
     ),
     "combine": lambda made, other: combine({"own": made, "other": other}),
     "weekly": lambda made, other: combine({"own": made, "other": other[::5]}),

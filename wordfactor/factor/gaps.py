@@ -9,7 +9,7 @@ import pandas as pd
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.factor import Factor
 from wordfactor.factor.panel import Panel
-from wordfactor.factor.steps.combine import Combine, partial_rows
+from wordfactor.factor.steps.combine import Combine, passed_over
 from wordfactor.feed import fault_days
 from wordfactor.language import N_, _, day_text, listed
 from wordfactor.market.rules import HALF_TICK, at_limit_up, is_mainland_stock, price_limit
@@ -158,7 +158,7 @@ def _partial_rows(panel: Panel, days: pd.DatetimeIndex) -> Iterator[Gap]:
     for at, given in enumerate(panel.inputs):
         yield from _partial_rows(given.panel, days)
         if isinstance(panel.step, Combine):
-            dates = given.panel.days[partial_rows(given.panel)]
+            dates = given.panel.days[passed_over(given.panel)]
             if (marked := days.isin(panel.days[given.dates.isin(dates)])).any():
                 sentence = _(
                     "{name} has far fewer assets than usual on {count:,} dates, which were passed "

@@ -15,7 +15,7 @@ _MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "万": 1e4, "亿": 1e8}
 _DECIMAL_COMMA = r",(\d{1,2}|\d{4,})$|\.\d{3}[.,]\d|^-?(0|\d{4,}),\d"
 _DECIMAL_POINT = r"\.(\d{1,2}|\d{4,})$|,\d{3}[.,]\d|^-?(0|\d{4,})\.\d"
 # A Chinese name, or several words.
-PROSE = r"[一-鿿]|[a-z]{2}\S* +\S{2}"
+PROSE = r"[一-鿿]|[a-z]{2}[.:]? +\S{2}"
 _CODE = re.compile(
     r"\d{6}\.(SH|SZ|BJ)|\d{4,5}\.HK|[A-Z]{1,5}(-[A-Z]{1,2})?|[A-Z\d-]{1,10}\.[A-Z]{1,2}"
 )

@@ -23,13 +23,15 @@ from wordfactor.data.io.sheets import Column, Sheet, Wanted, numbered
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.text import UTF_8, Sample, read_lines
 from wordfactor.data.io.times import check_dayfirst, is_date
-from wordfactor.data.lists.rows import parse_days
+from wordfactor.data.lists.rows import NO_DAY, parse_days
 from wordfactor.errors import ColumnError, InputError
 from wordfactor.market.codes import A_SHARE_SUFFIXES
 from wordfactor.threads import refuse_fork
 
 Holdings: TypeAlias = Table | Mapping[Any, float] | pd.Series | Sequence[Mapping[str, Any]]
 
+# These may be the days of snapshots or of purchases.
+_ANY_DATE = "日期 时间 交易日期 交易日 tradingday tradedate datetime timestamp time"
 _FIELDS = {
     "asset": headers.STOCKS["asset"] + " mstrinstrumentid sid financialinstrument security "
     "资产代码",
@@ -45,7 +47,7 @@ _FIELDS = {
 # A table of balances above the positions has these headers too, so they do not show which is which.
 _CONTEXT = {
     "as_of": "asof asofdate reportdate snapshotdate positiondate holdingdate businessdate "
-    "持仓日期 数据日期 业务日期 日期 时间 交易日期 交易日 tradingday datetime timestamp time",
+    "持仓日期 数据日期 业务日期 " + _ANY_DATE,
     "price": "lastprice last currentprice marketprice markprice closeprice 最新价 当前价 市价 现价 "
     "参考市价 最新价格 收盘价 mdlastprice lastsaleprice price",
     "value": "marketvalue currentvalue positionvalue mktval 市值 最新市值 参考市值 证券市值 "
@@ -57,6 +59,7 @@ _CONTEXT = {
     "market": "交易市场 市场 市场名称 交易所 market exchange listingexchange",
     "detail": "levelofdetail datadiscriminator",
 }
+_DATINGS = {"the days of purchase": "date", "snapshots, of which the latest counts": "as_of"}
 _OPTION = "--holding-columns"
 _TOTAL = r"(?i)^\W*(.*\btotals?|[合总小]\s*计|汇总|共\s*\d+\s*条.*)\W*$"
 _SHORT = r"(?i)^(.*\bshort|空[头仓]?|融券|看空)$"
@@ -139,7 +142,7 @@ def read_holdings(
     ledger().left_out["no shares"] += int((rows["shares"] == 0).sum())
     holdings = rows.filter(pl.col("shares") != 0).drop("as_of", "sheet").to_pandas()
     holdings.attrs["cash"] = kept.get("cash", _cash_in(sheets[0].preamble))
-    holdings.attrs["as_of"] = kept.get("as_of", as_of and f"{as_of:%Y-%m-%d}")
+    holdings.attrs["as_of"] = kept.get("as_of", as_of and str(as_of)[:10])
     return holdings
 
 
@@ -175,8 +178,14 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
             column = given[name].holding(text.set(~text.str.contains(_AMOUNT), None))
             with suppress(InputError):  # The shares are what matters.
                 rows = rows.with_columns(parse_numbers({name: column} | mark)[name])
-    if "date" in given and key(given["date"].name) == "date" and "date" not in fields.mapped:
-        _ask_what_the_dates_are(given["date"], rows)
+    for name in ("date", "as_of"):
+        is_open = name in given and key(given[name].name) in ["date", *_ANY_DATE.split()]
+        if is_open and name not in fields.mapped and rows[name].n_unique() > 1:
+            repeated = rows.select(pl.col(name).n_unique().over("asset") > 1).to_series()
+            _ask(given[name], repeated, ", and its asset has rows of other dates too.", _DATINGS)
+            if name == "as_of":  # No asset comes twice, so these are no snapshots.
+                rows = rows.with_columns(as_of=NO_DAY)
+                sheet.notes.roles[given[name].name] = ""
     return rows
 
 
@@ -188,12 +197,6 @@ def _ask(column: Column, rows: pl.Series, why: str, answers: dict[str, str]) -> 
     column.refuse(
         rows, f"{why} Pass columns={ways}.", partial(ColumnError, option=option, answers=mappings)
     )
-
-
-def _ask_what_the_dates_are(column: Column, rows: pl.DataFrame) -> None:
-    repeated = rows.select(pl.col("date").n_unique().over("asset") > 1).to_series()
-    answers = {"the days of purchase": "date", "snapshots, of which the latest counts": "as_of"}
-    _ask(column, repeated, ", and its asset has rows of other dates too.", answers)
 
 
 def _signed(shares: pl.Series, given: dict[str, Column]) -> pl.Series:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.account import ledger
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.completeness import partial_rows
 from wordfactor.data.io import headers
 from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields, key
@@ -157,9 +158,12 @@ def _weights(column: Column) -> pl.Series:
 
 def _whole(snapshots: pl.DataFrame, partial: str | None) -> pl.DataFrame:
     """The snapshots, less those that are only partly there if the user says to skip them."""
-    sizes = snapshots.group_by("index", "date").agg(size=pl.col("asset").n_unique()).sort("date")
-    for each in [] if partial == "keep" else sizes.partition_by("index"):
-        cut = each.filter(partial_dates(each["size"]))
+    for each in [] if partial == "keep" else snapshots.partition_by("index"):
+        rows, columns = (each[name].rank("dense").to_numpy() - 1 for name in ("date", "asset"))
+        known = np.zeros((rows.max() + 1, columns.max() + 1), bool)
+        known[rows, columns] = True
+        cut = each.filter(partial_rows(known)[rows])
+        cut = cut.group_by("index", "date").len("size").sort("date")
         if len(cut) and partial is None:
             raise Question(
                 f"The snapshot of {cut['date'][0]:%Y-%m-%d} has only {cut['size'][0]:,} members, "

@@ -107,7 +107,7 @@ def _refuse_merged_codes(spelt: Column, table: pl.DataFrame) -> None:
         name: pl.col(name).filter(is_plain).first().over("asset") for name in ("spelt", "name")
     }
     differs = is_plain & (pl.col("spelt") != first["spelt"]) & (pl.col("name") != first["name"])
-    if rows["asset"].is_duplicated().any():
+    if rows["asset"].n_unique() < rows["spelt"].n_unique():
         spelt.refuse(
             rows.select(differs).to_series(),
             ", which is another spelling of an earlier row's code, under another name. Give each "

@@ -37,6 +37,7 @@ _GOOGLE_ZONE = "America/Los_Angeles"
 # Services in these zones write an article that has only a date as their own midnight, in UTC.
 _ZONES_OF_SERVICES = [_GOOGLE_ZONE, "America/New_York", "Asia/Shanghai"]
 _DAYS_TO_SHOW_A_HABIT = 20
+_HOUR = 3_600_000_000
 _LONG_TEXT = 30
 _FURTHEST_ZONE = timedelta(hours=14)
 
@@ -124,34 +125,33 @@ def with_bare_dates(times: pl.Series, written: Column, sheet: Sheet, fields: Fie
     """The times, with each that is only a service's way to write a date at the end of that day."""
     if zone_of(times) != "UTC" or "time" in fields.mapped:
         return times
-    links = [
-        at for at, name in enumerate(sheet.names) if key(name) in _LINKS and str(at) in sheet.cells
-    ]
+    rows = (times.dt.epoch("us") % _HOUR == 0).arg_true()  # Few are on the hour.
+    on_the_hour = times.gather(rows)
+    from_google = pl.repeat(False, len(rows), eager=True)
+    for at, name in enumerate(sheet.names):
+        if key(name) in _LINKS and str(at) in sheet.cells:
+            links = as_text(sheet.column(at).values.gather(rows))
+            from_google |= links.str.contains("news.google.", literal=True)
     for zone in _ZONES_OF_SERVICES:
-        local = times.dt.convert_time_zone(zone)
-        is_bare = (local.dt.time() == time(0)).fill_null(False)
-        if not is_bare.any():
-            continue
+        local = on_the_hour.dt.convert_time_zone(zone)
+        is_bare = local.dt.hour() == 0
         if "date" not in fields.mapped:
-            is_known = pl.repeat(False, len(times), eager=True)
-            for at in links if zone == _GOOGLE_ZONE else []:
-                is_known |= as_text(sheet.column(at).values).str.contains(
-                    "news.google.", literal=True
-                )
-            _ask_if_dates(times, is_bare & ~is_known, written, zone)
+            is_known = from_google & (zone == _GOOGLE_ZONE)
+            _ask_if_dates(times, rows.filter(is_bare & ~is_known), written, zone)
             is_bare &= is_known
-        ends = local.dt.offset_by("1d").dt.offset_by("-1us").dt.convert_time_zone("UTC")
-        times = ends.zip_with(is_bare, times)
+        if is_bare.any():
+            ends = local.filter(is_bare).dt.offset_by("1d").dt.offset_by("-1us")
+            times = times.clone().scatter(rows.filter(is_bare), ends.dt.convert_time_zone("UTC"))
     return times
 
 
-def _ask_if_dates(times: pl.Series, at_midnight: pl.Series, written: Column, zone: str) -> None:
-    is_common = 4 * at_midnight.sum() > len(times)
-    if is_common and times.filter(at_midnight).n_unique() >= _DAYS_TO_SHOW_A_HABIT:
+def _ask_if_dates(times: pl.Series, rows: pl.Series, written: Column, zone: str) -> None:
+    """Ask if many of the times, which are at `rows`, are midnight in the zone."""
+    if 4 * len(rows) > len(times) and times.gather(rows).n_unique() >= _DAYS_TO_SHOW_A_HABIT:
         name = written.name
         answers: dict[str, object] = {"bare dates": {name: "date"}, "true times": {name: "time"}}
         written.refuse(
-            at_midnight,
+            pl.int_range(len(times), eager=True).is_in(rows.cast(pl.Int64).implode()),
             f", which is midnight in {zone}, as are many others. Pass "
             f'columns={{"{name}": "date"}} if those are bare dates, or "time" if they are not.',
             partial(ColumnError, option=f"--columns date={name} or time={name}", answers=answers),

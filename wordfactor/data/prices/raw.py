@@ -22,9 +22,13 @@ UNSAID, SAID_RAW, SAID_ADJUSTED, BY_VENDOR = range(4)
 JUMP = 1.25
 
 _JUDGED = ["code", "open", "close", "adj_factor", "pre_close", "adj_close", "amount", "volume"]
-_ROWS_JUDGED = 200_000
+_ROWS_JUDGED = 100_000
 # A smaller change in a factor is rounding.
 _LEAST_STEP = 1e-4
+# How far rounding to a cent may part two statements of one close.
+_ROUNDING = 0.003
+# A fall that equals a dividend of this size to the last digit is no chance.
+_LARGE_DIVIDEND = 0.03
 # With this many stocks, prices that were adjusted could not hide it.
 _MANY_STOCKS = 20
 # Log odds. No stock counts for more than the first, since its factor may simply be wrong.
@@ -70,7 +74,8 @@ def as_traded(
 
 def _sample(bars: Arrays, rows: np.ndarray, assets: int) -> Arrays:
     """Those of the rows that have a factor, by asset and date. A large table gives some assets."""
-    codes, every = bars["code"], np.count_nonzero(rows) // _ROWS_JUDGED + 1
+    codes = bars["code"]
+    every = min(int(np.count_nonzero(rows)) // _ROWS_JUDGED, assets // (4 * _MANY_STOCKS)) + 1
     is_chosen = np.arange(assets) % every == codes[rows.argmax()] % every
     at = np.flatnonzero(rows & is_chosen.take(codes))
     at = at[(bars["adj_factor"][at] > 0) & (bars["close"][at] > 0)]
@@ -85,20 +90,20 @@ def _settled(bars: Arrays, said: int, origin: str) -> tuple[bool, str]:
     steps = _steps(bars)
     if not steps.any():
         return (True, "the vendor") if said == BY_VENDOR else (False, _NOTHING_TO_ADJUST)
-    close = bars["close"]
+    falls, witness = None, _BY_PRE_CLOSE
     if "adj_close" in bars:
-        before = np.roll(bars["adj_close"], 1) * close / bars["adj_close"]
-        if (falls := _falls(bars, before, steps)) is not None:
-            return not falls, "the adjusted close"
-    falls = _falls(bars, bars["pre_close"], steps) if "pre_close" in bars else None
+        before = np.roll(bars["adj_close"], 1) * bars["close"] / bars["adj_close"]
+        falls, witness = _falls(bars, before, steps), "the adjusted close"
+    if falls is None and "pre_close" in bars:
+        falls, witness = _falls(bars, bars["pre_close"], steps), _BY_PRE_CLOSE
     if falls:
-        return False, _BY_PRE_CLOSE
+        return False, witness
     odds = _odds_of_adjustment(bars, steps)
     if said == BY_VENDOR:
         if odds > -_CLEAR:
             return True, "the vendor"
-    elif falls is False and odds > 0:  # People also make a pre_close by shifting raw closes.
-        return True, _BY_PRE_CLOSE
+    elif falls is False and odds > 0:  # People also shift raw closes, and edit factors.
+        return True, witness
     elif odds > -_CLEAR and _amounts_prove_adjustment(bars):
         return True, "the amounts traded"
     elif odds <= (_CERTAIN if len(np.unique(bars["code"])) >= _MANY_STOCKS else -_CLEAR):
@@ -129,9 +134,10 @@ def _falls(bars: Arrays, previous: np.ndarray, steps: np.ndarray) -> bool | None
     with np.errstate(all="ignore"):
         gaps = np.log(np.roll(bars["close"], 1) / previous)
     is_known = np.isfinite(gaps) & (np.diff(bars["code"], prepend=-1) == 0)
-    ordinary, at_steps = gaps[is_known & (steps == 0)], is_known & (steps != 0)
     # Where rows are missing, the close before is not the one that is stated.
-    if not at_steps.any() or 2 * np.count_nonzero(np.abs(ordinary) > 0.003) > len(ordinary):
+    is_off = is_known & (steps == 0) & (np.abs(gaps) > _ROUNDING)
+    at_steps = is_known & (steps != 0) & ~np.roll(is_off, 1) & ~np.roll(is_off, -1)
+    if not at_steps.any():
         return None
     shares = gaps[at_steps] / steps[at_steps]
     weights = np.abs(steps[at_steps]).clip(max=0.02)  # Rounding can hide a small step.
@@ -154,7 +160,8 @@ def _odds_of_adjustment(bars: Arrays, steps: np.ndarray) -> float:
 
     odds = surprise(moves[rows] + steps[rows]) - surprise(moves[rows])
     is_split = (np.abs(moves[rows]) > np.log(JUMP)) & (np.abs(moves[rows] / steps[rows] + 1) < 0.3)
-    odds[is_split] = -_CERTAIN
+    is_exact = (steps[rows] > _LARGE_DIVIDEND) & (np.abs(moves[rows] + steps[rows]) < 1e-9)
+    odds[is_split | is_exact] = -_CERTAIN
     return float(np.bincount(code[rows], odds).clip(-_CERTAIN, _CERTAIN).sum())
 
 

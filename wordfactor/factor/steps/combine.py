@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.completeness import partial_rows
 from wordfactor.errors import InputError
 from wordfactor.factor.panel import Input, Panel, Tie, dates_at
 from wordfactor.factor.steps import arithmetic
@@ -116,7 +116,7 @@ class _Timing(NamedTuple):
             fresh = np.isin(today, entries)
             return cls(latest, np.where(fresh, latest, -1)[:, None], fresh)
         known = ~np.isnan(part.values)
-        known[partial_rows(part)] = False
+        known[passed_over(part)] = False
         given = np.flatnonzero(known.any(axis=1))
         fresh = np.isin(today, entries[given])
         return cls(latest, _held_rows(known, given, entries, len(days)), fresh)
@@ -143,30 +143,14 @@ class _Timing(NamedTuple):
         return values, Tie(take_rows(part.tie.level, newest), apart)
 
 
-def partial_rows(part: Panel) -> np.ndarray:
-    """Which rows of a plain table have values for only some of the assets that it usually has.
-
-    Where assets report on different days, a short row is no fault. It brings other assets than the
-    last whole row did.
-    """
-    if part.origins:
-        return np.zeros(len(part.days), bool)
-    known = ~np.isnan(part.values)
-    counts = known.sum(axis=1)
-    partial = partial_dates(counts)
-    whole = np.flatnonzero((counts > 0) & ~partial)
-    for row in np.flatnonzero(partial):
-        before = known[whole[: whole.searchsorted(row)][-2:]]
-        usual = before.all(axis=0)
-        partial[row] = (
-            2 * usual.sum() > before[-1].sum() and 2 * usual[known[row]].sum() > counts[row]
-        )
-    return partial
+def passed_over(part: Panel) -> np.ndarray:
+    """Which rows of a plain table are only partly there. The news has its own rules of health."""
+    return np.zeros(len(part.days), bool) if part.origins else partial_rows(~np.isnan(part.values))
 
 
 def _refuse_a_partial_end(name: str, part: Panel) -> None:
     """Today's orders would come from that row. Earlier ones are passed over, and reports say so."""
-    if (partial := partial_rows(part)).any():
+    if (partial := passed_over(part)).any():
         counts = np.count_nonzero(~np.isnan(part.values), axis=1)
         if partial[last := np.flatnonzero(counts)[-1]]:
             raise InputError(
