@@ -1,6 +1,7 @@
 """Reading, beside plain pandas and polars."""
 
 import tempfile
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import polars as pl
 import wordfactor as wf
 from benchmarks.harness import data_path, print_table, timed
 from wordfactor.data import news_parts
+from wordfactor.errors import Question
 
 ARTICLES = 1_000_000
 
@@ -104,4 +106,50 @@ def speed():
     print_table(["Input", "wordfactor (s)", "polars (s)", "pandas (s)"], rows)
 
 
-PARTS = (speed,)
+def cut_tables(count, stocks, rng):
+    """Tables of real raw prices in which some factor moves, with three choices of columns."""
+    real = pd.read_parquet(data_path("ashare_2018", "prices.parquet"))
+    real["date"] = pd.to_datetime(real["date"])
+    rows, days = list(real.groupby("asset").indices.values()), np.sort(real["date"].unique())
+    bars = ["open", "high", "low", "close", "volume"]
+    while count:
+        length = rng.choice([60, 250, len(days)])
+        first = rng.integers(len(days) - length + 1)
+        chosen = rng.choice(len(rows), rng.choice(stocks), replace=False)
+        table = real.iloc[np.concatenate([rows[at] for at in chosen])]
+        table = table[table["date"].between(days[first], days[first + length - 1])]
+        factors = table.groupby("asset")["adj_factor"].nunique()
+        if len(factors) in stocks and (factors > 1).any():
+            count -= 1
+            columns = [["close"], bars, [*bars, "pre_close"]][count % 3]
+            yield table[["date", "asset", "adj_factor", *columns]].copy()
+
+
+def returns(prices):
+    prices = prices.sort_values(["asset", "date"])
+    return np.log(prices["close"] * prices["adj_factor"]).groupby(prices["asset"]).diff().dropna()
+
+
+def adjustment():
+    """How often raw and adjusted tables are read rightly, asked about or misread."""
+    rng, outcomes = np.random.default_rng(0), defaultdict(Counter)
+    for kind, stocks in [("adjusted", range(1, 6)), ("raw", range(1, 6)), ("raw", range(20, 41))]:
+        for number, table in enumerate(cut_tables(300, stocks, rng)):
+            if kind == "adjusted":  # forwards and backwards in turn
+                last = table.groupby("asset")["adj_factor"].transform("last") if number % 2 else 1
+                names = table.columns.difference(["date", "asset", "adj_factor", "volume"])
+                table[names] = table[names].mul(table["adj_factor"] / last, axis=0).round(2)
+            true = returns(table.assign(adj_factor=1) if kind == "adjusted" else table)
+            try:
+                is_right = np.allclose(returns(wf.read_prices(table)), true, atol=1e-6)
+                outcome = "Right" if is_right else "Misread"
+            except Question:
+                outcome = "Asked"
+            has_pre_close = "yes" if "pre_close" in table else "no"
+            outcomes[kind, f"{stocks[0]} to {stocks[-1]}", has_pre_close][outcome] += 1
+    names = ["Right", "Asked", "Misread"]
+    rows = [[*case, *(counts[name] for name in names)] for case, counts in outcomes.items()]
+    print_table(["Prices", "Stocks", "pre_close", *names], rows)
+
+
+PARTS = (speed, adjustment)

@@ -14,9 +14,8 @@ from wordfactor.data import vendors
 from wordfactor.data.account import ledger
 from wordfactor.data.completeness import partial_rows
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields, key
-from wordfactor.data.io.parse_values import as_text, parse_numbers
+from wordfactor.data.io.parse_values import as_text, columns_that, parse_assets, parse_numbers
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.io.times import are_dates

@@ -11,16 +11,18 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import (
+from wordfactor.data.io.headers import Fields, key
+from wordfactor.data.io.parse_values import (
     CODE_MAP_KEYS,
+    PROSE,
     are_codes,
+    as_text,
     columns_that,
+    is_code,
     new_codes,
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.io.headers import Fields, key
-from wordfactor.data.io.parse_values import PROSE, as_text, is_code
 from wordfactor.data.io.partitions import read_all
 from wordfactor.data.io.sheets import Column, Sheet, Wanted
 from wordfactor.data.io.sources import TABLE_NAME, Table, describe

@@ -8,9 +8,15 @@ import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields
-from wordfactor.data.io.parse_values import as_text, is_code, parse_numbers, strip_html
+from wordfactor.data.io.parse_values import (
+    as_text,
+    columns_that,
+    is_code,
+    parse_assets,
+    parse_numbers,
+    strip_html,
+)
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.lists.rows import find_columns, parse_days, read_rows

@@ -13,15 +13,17 @@ import polars as pl
 
 from wordfactor.data.account import Ledger
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import (
+from wordfactor.data.io.formats import label_of
+from wordfactor.data.io.headers import Fields, key
+from wordfactor.data.io.parse_values import (
     are_codes,
+    as_text,
     columns_that,
+    is_code,
+    is_prose,
     refuse_database_numbers,
     wanted_rows,
 )
-from wordfactor.data.io.formats import label_of
-from wordfactor.data.io.headers import Fields, key
-from wordfactor.data.io.parse_values import as_text, is_code, is_prose
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table, expand
 from wordfactor.data.io.times import are_dates, is_date, looks_like_time

@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from wordfactor.data import marker, vendors
 from wordfactor.data.account import ledger
-from wordfactor.data.io import asset_columns, headers
+from wordfactor.data.io import headers, parse_values
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, parse_numbers
 from wordfactor.data.io.partitions import read_all
@@ -26,8 +26,8 @@ from wordfactor.data.io.sheets import Column, Sheet, Wanted, frame_columns
 from wordfactor.data.io.sources import Table, describe
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.prices import layouts
+from wordfactor.data.prices.adjustment import Arrays
 from wordfactor.data.prices.layouts import FileCodes
-from wordfactor.data.prices.raw import Arrays
 from wordfactor.data.prices.validation import (
     CLUES,
     COLUMNS,
@@ -133,7 +133,7 @@ def _given_rows(
     if rows is None:
         refuse_fork()
         parser = _PriceParser(fields, TimeParser(dayfirst), FileCodes(source, asset), volume)
-        wanted = Wanted(fields.keys | asset_columns.CODE_MAP_KEYS)
+        wanted = Wanted(fields.keys | parse_values.CODE_MAP_KEYS)
         # A doubtful date such as 01/02/2026 is settled by a look at all the files.
         all_orders = partial(read_all, source, wanted, parser.day_orders)
         parser = replace(parser, times=TimeParser(dayfirst, whole=all_orders))
@@ -182,12 +182,12 @@ class _PriceParser:
     volume: str | None
 
     def day_orders(self, sheet: Sheet) -> set[bool]:
-        if asset_columns.new_codes(sheet) is not None:
+        if parse_values.new_codes(sheet) is not None:
             return set()
         return set().union(*(day_orders(given["date"].values) for given in self._columns(sheet)))
 
     def parse(self, sheet: Sheet) -> _Parsed:
-        if (new_codes := asset_columns.new_codes(sheet)) is not None:
+        if (new_codes := parse_values.new_codes(sheet)) is not None:
             return _Parsed([], new_codes)
         return _Parsed([self._parse(given, sheet) for given in self._columns(sheet)], {})
 
@@ -204,7 +204,7 @@ class _PriceParser:
             given = {name: column.where(pl.Series(~blank)) for name, column in given.items()}
         if "share_class" in given:
             given["asset"] = _with_share_classes(given)
-        assets, codes = asset_columns.numbered_assets(given["asset"], vendor)
+        assets, codes = parse_values.numbered_assets(given["asset"], vendor)
         dates = self.times.days(given["date"], lambda: Clock(calendar_of(assets[0]) or "XNYS").zone)
         given["date"].refuse(dates.is_null(), ". Give the row a date or delete it.")
         arrays = numbers | {"date": dates.to_numpy(), "code": codes}
@@ -298,7 +298,7 @@ def _typed_rows(frame: pd.DataFrame, fields: Fields, volume: str | None) -> Pric
     if not (are_days and spelt and all(map(_PLAIN_CODE.fullmatch, spelt))):
         return None
     ours = [normalize_code(code) for code in spelt]
-    assets, codes = asset_columns.renumbered(ours, positions)
+    assets, codes = parse_values.renumbered(ours, positions)
     named = {field: names[at] for field, at in found.items()}
     ledger().roles |= dict.fromkeys(names, "") | {name: field for field, name in named.items()}
     reading = Reading(named, vendor, volume, describe(frame), ledger())

@@ -14,9 +14,14 @@ import polars as pl
 
 from wordfactor.data.account import Ledger, ledger
 from wordfactor.data.io.headers import ADJUSTED
-from wordfactor.data.prices import raw
-from wordfactor.data.prices.adjustment import complete_factors, spread_factors
-from wordfactor.data.prices.raw import PRICES, Arrays, as_traded
+from wordfactor.data.prices import adjustment
+from wordfactor.data.prices.adjustment import (
+    PRICES,
+    Arrays,
+    as_traded,
+    complete_factors,
+    spread_factors,
+)
 from wordfactor.data.vendors import Vendor
 from wordfactor.errors import ColumnError, InputError, Question
 from wordfactor.market.codes import is_a_share
@@ -191,7 +196,7 @@ def our_numbers(numbers: Arrays, vendor: Vendor, refuse: Refuse) -> Arrays:
         if adj_close is None:
             return numbers
         # Raw opens would not match an adjusted close, and a factor would adjust it twice.
-        unfit = {*PRICES, *raw.LIMITS, "adj_factor", "amount"}
+        unfit = {*PRICES, *adjustment.LIMITS, "adj_factor", "amount"}
         return {name: numbers[name] for name in numbers if name not in unfit} | {"close": adj_close}
     close = numbers["close"]
     if adj_close is not None and "adj_factor" not in numbers:
@@ -245,14 +250,14 @@ def completed(arrays: Arrays, assets: list[str], reading: Reading) -> Arrays:
         arrays.pop("amount", None)
     if reading.vendor.ex_dates:
         arrays["ex_date"] = np.ones(size)
-    said = raw.BY_VENDOR if reading.vendor.adjusted else raw.UNSAID
+    said = adjustment.BY_VENDOR if reading.vendor.adjusted else adjustment.UNSAID
     # A factor that we worked out, as from Adj Close, is not in the closes.
     if "adj_factor" in arrays and ("adj_factor" not in named or "divisor" in named):
-        said = raw.SAID_RAW
+        said = adjustment.SAID_RAW
     elif ADJUSTED.search(named.get("close", "")):
-        said = raw.SAID_ADJUSTED
+        said = adjustment.SAID_ADJUSTED
     elif "不复权" in named.get("close", ""):
-        said = raw.SAID_RAW
+        said = adjustment.SAID_RAW
     arrays["said"] = np.full(size, said, np.int8)
     arrays["expects_factor"] = np.full(size, "adj_factor" in arrays)
     return arrays
