@@ -57,3 +57,13 @@ def test_a_stray_article_is_counted():
     stray = pd.DataFrame({"time": [pd.Timestamp("2020-01-06 10:00")], "text": "Old", "source": "a"})
     factor = wf.news_factor(pd.concat([wires(""), stray]), STOCKS, window=5)
     assert [gap[:2] for gap in news_gaps(factor, factor.final_days)] == [("stray articles", 1)]
+
+
+def test_members_that_have_stopped_are_named(market, factor):
+    def kinds(dates):
+        rows = [(date, asset, 1.0) for date in dates for asset in factor.assets[:20]]
+        within = factor.within(pd.DataFrame(rows, columns=["date", "asset", "weight"]))
+        return wf.tear_sheet(within, market.prices).gaps["kind"].tolist()
+
+    assert "members stopped" not in kinds(factor.days[::21])
+    assert "members stopped" in kinds(factor.days[:70:21])

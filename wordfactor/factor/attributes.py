@@ -21,6 +21,7 @@ from wordfactor.data.io import headers
 from wordfactor.data.io.parse_values import parse_numbers
 from wordfactor.data.io.sheets import Column, to_polars
 from wordfactor.errors import InputError
+from wordfactor.language import _, day_text
 from wordfactor.market import Clock, StockList, normalize_code
 from wordfactor.stats.grids import forward_fill, take_rows
 
@@ -142,9 +143,11 @@ class AttributeGrid:
         gaps = np.diff(dates.to_numpy()[rows])[np.diff(assets) == 0] / np.timedelta64(1, "D")
         if gaps.any() and has_stopped(late, np.median(gaps[gaps > 0]) * _TRADING_SHARE):
             raise InputError(
-                f"{what} stops on {whole[-1]:%Y-%m-%d}, for all or many of its assets, and the "
-                f"factor runs to {self.days[-1]:%Y-%m-%d}. Bring it up to date, or end the factor "
-                "there with between(end=) (--end)."
+                _(
+                    "{what} stops on {last}, for all or many of its assets, and the factor runs "
+                    "to {day}. Bring it up to date, or end the factor there with between(end=) "
+                    "(--end)."
+                ).format(what=what, last=day_text(whole[-1]), day=day_text(self.days[-1]))
             )
 
     def _by_asset(self, given: Any, what: str) -> tuple[pd.Index | None, np.ndarray]:

@@ -226,11 +226,18 @@ class Factor:
         missing = self._lacks(moment, trade_date, date)
         if date not in self.days or self.values.loc[date].isna().all():
             earlier = self.values.loc[:date].last_valid_index()
-            last = "" if earlier is None else f" Its last before that are of {earlier:%Y-%m-%d}."
+            last = (
+                ""
+                if earlier is None
+                else _(" Its last before that are of {day}.").format(day=day_text(earlier))
+            )
             raise InputError(
-                f"There is no signal for {trade_date:%Y-%m-%d}: {self.recipe} has no values dated "
-                f"{date:%Y-%m-%d}.{last} Bring the tables up to date, or ask for another day with "
-                "as_of= (--as-of)."
+                _(
+                    "There is no signal for {day}: {recipe} has no values dated {date}.{last} "
+                    "Bring the tables up to date, or ask for another day with as_of= (--as-of)."
+                ).format(
+                    day=day_text(trade_date), recipe=self.recipe, date=day_text(date), last=last
+                )
             )
         table = pd.DataFrame({name: grid.loc[date] for name, grid in self._columns().items()})
         keys = [name for name in ("value", "count") if name in table]

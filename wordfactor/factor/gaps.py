@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from wordfactor.data.completeness import has_stopped
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.factor import Factor
 from wordfactor.factor.panel import Panel
@@ -24,6 +25,8 @@ _LONG_FOR_ONE_NAME = pd.Timedelta(days=365)
 _ST_LIMIT = 1.05
 # What a split of 3 for 2, and a reverse one of 1 for 2, do to a price, give or take a day's move.
 _SPLIT, _REVERSE_SPLIT = 0.72, 1.85
+# How often an index's members change is told by the longest gap among its last dates.
+_LEAST_DATES, _RECENT_DATES, _LONG_AGO = 3, 12, pd.Timedelta(days=3650)
 # The year of the latest labelled texts from which the built-in tone was learnt.
 _TONE_LEARNT_UNTIL = 2022
 # By the kind in `factor.faults`: the kind of gap, and its sentence.
@@ -79,7 +82,7 @@ def find_gaps(alignment: Alignment) -> list[Gap]:
 
 def news_gaps(factor: Factor, days: pd.DatetimeIndex) -> list[Gap]:
     """What the news lacked on some of a factor's `days`, such as the day of one signal."""
-    subjects = (_outages, _source_faults, _uncovered, _strays)
+    subjects = (_outages, _source_faults, _uncovered, _strays, _stopped_members)
     found = [gap for subject in subjects for gap in subject(factor, days)]
     return [*found, *_partial_rows(factor.panel, days)]
 
@@ -151,6 +154,25 @@ def _strays(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
             count=factor.strays
         )
         yield Gap("stray articles", factor.strays, days[0], days[-1], sentence)
+
+
+def _stopped_members(factor: Factor, days: pd.DatetimeIndex) -> Iterator[Gap]:
+    """An index's last snapshot holds for ever, which is wrong once later ones are overdue."""
+    for spells in factor.panel.memberships if len(days) else ():
+        dates = pd.DatetimeIndex(spells["start"].dropna().unique()).sort_values()[-_RECENT_DATES:]
+        if (
+            len(dates) < _LEAST_DATES
+            or not (spells["end"].isna() | (spells["end"] > days[-1])).any()
+        ):
+            continue
+        trading = factor.clock.trading_days(max(dates[0], days[0] - _LONG_AGO), days[-1])
+        rows = trading.searchsorted(dates)
+        if has_stopped(len(trading) - 1 - rows[-1], np.diff(rows).max()):
+            sentence = _(
+                "The index's members were last updated on {day}, and are taken to hold since."
+            )
+            stale = days[days > dates[-1]]
+            yield _on_days("members stopped", stale, sentence.format(day=day_text(dates[-1])))
 
 
 def _partial_rows(panel: Panel, days: pd.DatetimeIndex) -> Iterator[Gap]:

@@ -13,6 +13,7 @@ import polars as pl
 
 from wordfactor.errors import InputError, StaleNewsError
 from wordfactor.factor.news import News
+from wordfactor.language import _, day_text
 
 # A link lasts this many trading days, the day itself among them.
 LINK_DAYS = 120
@@ -120,12 +121,16 @@ def row_as_of(news: News, as_of: Any) -> int:
             day -= pd.Timedelta(days=1)
     if day < news.days[0]:
         raise InputError(
-            f"There is no news before {moment:%Y-%m-%d %H:%M}. "
-            f"Choose a day from {news.days[0]:%Y-%m-%d} on, or add earlier news."
+            _(
+                "There is no news before {time:%Y-%m-%d %H:%M}. Choose a day from {day} on, "
+                "or add earlier news."
+            ).format(time=moment, day=day_text(news.days[0]))
         )
     if len(clock.trading_days(news.days[-1], max(day, news.days[-1]))) > 1:
         raise StaleNewsError(
-            f"The news is stale: it ends at {last_article:%Y-%m-%d %H:%M}, before {day:%Y-%m-%d}. "
-            "Update the news, or ask for an earlier day with as_of= (--as-of)."
+            _(
+                "The news is stale: it ends at {time:%Y-%m-%d %H:%M}, before {day}. Update "
+                "the news, or ask for an earlier day with as_of= (--as-of)."
+            ).format(time=last_article, day=day_text(day))
         )
     return int(news.days.searchsorted(day, "right")) - 1

@@ -17,7 +17,7 @@ from wordfactor.factor.record import Record
 from wordfactor.factor.settings import Settings
 from wordfactor.feed import Feed, expected_counts
 from wordfactor.feed.verdicts import OUTAGE_SHARE
-from wordfactor.language import _, paragraph
+from wordfactor.language import _, day_text, paragraph
 from wordfactor.market import Clock, StockList
 from wordfactor.market.stock_list import covered
 from wordfactor.stats.grids import summable
@@ -222,11 +222,18 @@ class News:
         if self.settings.method != "textbook":  # Only its window takes in the day itself.
             usable -= 1
         if usable < self.settings.window:
-            skipped = f", not counting {outages} outages" if outages else ""
+            skipped = _(", not counting {count} outages").format(count=outages) if outages else ""
             raise InputError(
-                f"Too little news for a window of {self.settings.window} trading days: it covers "
-                f"{usable} before the last, from {self.days[0]:%Y-%m-%d}{skipped}. "
-                "Add earlier news, or choose a shorter window (--window)."
+                _(
+                    "Too little news for a window of {window} trading days: it covers {days} "
+                    "before the last, from {first}{skipped}. Add earlier news, or choose a "
+                    "shorter window (--window)."
+                ).format(
+                    window=self.settings.window,
+                    days=usable,
+                    first=day_text(self.days[0]),
+                    skipped=skipped,
+                )
             )
 
     def lacks(self, moment: pd.Timestamp, trade_date: pd.Timestamp) -> str:
@@ -239,17 +246,20 @@ class News:
         overdue = feed.overdue(moment, cutoff) if date == provisional else 0
         if date > provisional or silence > feed.stale_after or overdue > _MOST_OVERDUE:
             raise StaleNewsError(
-                f"The news is stale: it ends at {ended}, "
-                f"and the signal for {trade_date:%Y-%m-%d} needs newer articles. "
-                "Update the news, or ask for a past signal with as_of= (--as-of)."
+                _(
+                    "The news is stale: it ends at {time}, and the signal for {day} needs newer "
+                    "articles. Update the news, or ask for a past signal with as_of= "
+                    "(--as-of)."
+                ).format(time=ended, day=day_text(trade_date))
             )
-        no_signal = f"There is no signal for {trade_date:%Y-%m-%d}"
         missing = feed.missing(date) if date in self.days else ""
         is_down_now = date == provisional and feed.delivered < OUTAGE_SHARE
         if date in self.days[self.is_outage] or is_down_now:
-            raise StaleNewsError(f"{no_signal}: the feed had an outage. {missing}".strip())
+            down = _("There is no signal for {day}: the feed had an outage.")
+            raise StaleNewsError(paragraph([down.format(day=day_text(trade_date)), missing]))
         if date not in self.days or np.isnan(self.values[self.days.get_loc(date)]).all():
-            raise InputError(f"{no_signal}: it has no full window of news. {missing}".strip())
+            short = _("There is no signal for {day}: it has no full window of news.")
+            raise InputError(paragraph([short.format(day=day_text(trade_date)), missing]))
         if overdue:
             sentence = _("The news ends at {time}, and lacks {share} of the day's usual articles.")
             return paragraph([missing, sentence.format(time=ended, share=f"{overdue:.0%}")])

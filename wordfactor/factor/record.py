@@ -19,6 +19,7 @@ from wordfactor.factor.aliases import Aliases, Phrases, read_aliases, read_ignor
 from wordfactor.factor.headlines import with_events
 from wordfactor.factor.search import Found, Search, read_stock_list, with_count, with_counts
 from wordfactor.feed import Deliveries, Feed, judge_feed
+from wordfactor.language import _
 from wordfactor.market import StockList
 
 # Fifty years of 20,000 assets. A grid of this size takes 2 GB.
@@ -335,8 +336,9 @@ def _nothing_found(search: Search, articles: int) -> str:
     example = " ".join(search.stock_list.table.iloc[0][["asset", "name"]]).strip()
     if (tags := search.reading["tags"]) is not None:
         return f"No code in the column {tags!r} is in the stock list, which starts with {example}."
-    return (
-        f"No name from the stock list was found in the {articles:,} articles. The list starts with "
-        f"{example}: check that it has names in the news's language, and dates that cover the "
-        "news. If the news has a column of codes, name it with tags= (--tags)."
-    )
+    return _(
+        "No name from the stock list was found in the {articles:,} articles. The "
+        "list starts with {example}: check that it has names in the news's "
+        "language, and dates that cover the news. If the news has a column of "
+        "codes, name it with tags= (--tags)."
+    ).format(articles=articles, example=example)

@@ -18,7 +18,7 @@ from wordfactor.errors import InputError, StaleNewsError, WriteError
 from wordfactor.factor import Factor, FactorLike, as_factor
 from wordfactor.factor.formulas import SPIKE
 from wordfactor.files import PathLike
-from wordfactor.language import N_
+from wordfactor.language import N_, _
 from wordfactor.market.clock import MARGIN
 from wordfactor.morning import sections
 from wordfactor.morning.journal import Journal, Run
@@ -95,7 +95,7 @@ def brief(
             cash is not None or options.keys() - {"threshold"}
         ):
             raise InputError(
-                "Orders need prices, and holdings or cash (--prices, --holdings, --cash)."
+                _("Orders need prices, and holdings or cash (--prices, --holdings, --cash).")
             )
         today = find_today(factor, as_of)
         past = None if journal is None else Journal(journal, factor, today)

@@ -22,7 +22,7 @@ from wordfactor.factor.record import Record
 from wordfactor.factor.search import Search
 from wordfactor.factor.steps.spread import ThemeHeat
 from wordfactor.files import PathLike
-from wordfactor.language import listed, speaking
+from wordfactor.language import _, day_text, listed, paragraph, speaking
 from wordfactor.market import StockList
 from wordfactor.themes.sentences import ThemeReader, called_themes
 from wordfactor.threads import in_threads, refuse_fork
@@ -163,14 +163,16 @@ class Themes:
         row, window = row_as_of(news, as_of), news.settings.window
         day = self.days[row]
         if news.is_outage[row]:
+            down = _("There are no hot themes for {day}: the feed had an outage.")
             raise StaleNewsError(
-                f"There are no hot themes for {day:%Y-%m-%d}: the feed had an outage. "
-                + news.feed.missing(day)
+                paragraph([down.format(day=day_text(day)), news.feed.missing(day)])
             )
         if (before := int((~news.is_outage[:row]).sum())) < window:
             raise InputError(
-                f"Too little news before {day:%Y-%m-%d} to tell what is hot: {before} trading days "
-                f"for a window of {window}. Add earlier news, or shorten the window (--window)."
+                _(
+                    "Too little news before {day} to tell what is hot: {days} trading days for "
+                    "a window of {window}. Add earlier news, or shorten the window (--window)."
+                ).format(day=day_text(day), days=before, window=window)
             )
         return row
 

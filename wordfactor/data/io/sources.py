@@ -12,6 +12,7 @@ import polars as pl
 
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike
+from wordfactor.language import _
 
 Table: TypeAlias = pd.DataFrame | pl.DataFrame | PathLike | Sequence[pd.DataFrame | PathLike]
 
@@ -70,14 +71,18 @@ def _files(source: PathLike) -> list[Path]:
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         if found := list(_walk(path)):
             return found
-        raise InputError(f"The folder {source} holds no CSV, Excel, JSON or Parquet file.")
+        raise InputError(
+            _("The folder {folder} holds no CSV, Excel, JSON or Parquet file.").format(
+                folder=source
+            )
+        )
     if os.path.exists(path):  # noqa: PTH110
         return [path]
     if matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207 (may be absolute)
         found = [file for match in matches for file in _matched(Path(match))]
         if found:
             return list(dict.fromkeys(found))
-    raise InputError(f"No file matches {text[:200]}. Check the path.")
+    raise InputError(_("No file matches {path}. Check the path.").format(path=text[:200]))
 
 
 def _matched(path: Path) -> Iterator[Path]:
@@ -99,8 +104,10 @@ def _walk(folder: Path) -> Iterator[Path]:
             yield folder / entry.name
         else:
             raise InputError(
-                f"{entry.path} is not a CSV, Excel, JSON or Parquet file. Move it out of the "
-                f'folder, or pick files with a glob such as "{folder / "*.csv"}".'
+                _(
+                    "{path} is not a CSV, Excel, JSON or Parquet file. Move it out of the "
+                    'folder, or pick files with a glob such as "{glob}".'
+                ).format(path=entry.path, glob=folder / "*.csv")
             )
 
 

@@ -25,6 +25,7 @@ from wordfactor.data.io.text import UTF_8, Sample, read_lines
 from wordfactor.data.io.times import check_dayfirst, is_date
 from wordfactor.data.lists.rows import NO_DAY, parse_days
 from wordfactor.errors import ColumnError, InputError
+from wordfactor.language import _
 from wordfactor.market.codes import A_SHARE_SUFFIXES
 from wordfactor.threads import refuse_fork
 
@@ -113,8 +114,10 @@ def read_holdings(
     table, *others = expand(source)
     if others:
         raise InputError(
-            f"{describe(source)} is several tables, and the exports of several days would be "
-            "added up. Name the one file that has today's holdings."
+            _(
+                "{source} is several tables, and the exports of several days would be added "
+                "up. Name the one file that has today's holdings."
+            ).format(source=describe(source))
         )
     fields = Fields(_FIELDS | _CONTEXT, columns)
     wanted = Wanted(fields.keys - Fields(_CONTEXT).keys)
