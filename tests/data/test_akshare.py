@@ -1,5 +1,6 @@
 """The real akshare, in its child process, against a loopback server that stands for every site."""
 
+import hashlib
 import io
 import json
 import os
@@ -10,16 +11,18 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
-from wordfactor.data.fetch import FetchError, akshare_client, waiting
-from wordfactor.data.news.coverage import download_gaps, read_coverage
+from wordfactor.data.fetch import FetchError, akshare_client, akshare_news, waiting
+from wordfactor.data.fetch.folder import Folder
+from wordfactor.data.news.coverage import download_gaps, read_coverage, seconds
 from wordfactor.market.clock import Clock
 
 pytestmark = pytest.mark.skipif(not find_spec("akshare"), reason="akshare is not installed")
@@ -33,10 +36,13 @@ MINUTE = pd.Timedelta(minutes=1)
 
 
 class Sites:
-    """Each wire shows the last `depth` of the `flashes` that were published by `now`."""
+    """Each wire shows the last `depth` of the `flashes` that were published by `now`.
+
+    It can be paged back through the last `history` of them. With None it ignores such requests.
+    """
 
     def __init__(self):
-        self.now, self.depth = START + 30 * MINUTE, 20
+        self.now, self.depth, self.history = START + 30 * MINUTE, 20, None
         self.flashes = [(START + n * MINUTE, f"快讯{n}", n) for n in range(600)]
         self.notices, self.withheld = {}, 0
         self.faults = {}  # by a part of the address: an HTTP status, "garbled", "hang" or "drip"
@@ -44,12 +50,14 @@ class Sites:
 
     def answer(self, host, query):
         if host in WIRES:
-            out = [flash for flash in self.flashes if flash[0] <= self.now]
-            items = [self.flash(*flash) for flash in out[-self.depth :][::-1]]
+            out = [self.flash(*flash) for flash in self.flashes if flash[0] <= self.now][::-1]
+            items = (self.older(out[: self.history], query) if self.history else out)[: self.depth]
             lists = {"fastNewsList": items, "roll_data": items, "list": items}
+            lists["sortEnd"] = items[-1]["code"] if items else ""
             return {"data": lists | {"data": {"news": items}}, "result": {"data": {"feed": lists}}}
         if "anotice" in host:
             day, page = self.notices.get(query["begin_time"], []), int(query["page_index"])
+            day = [item for item in day if (item["display_time"] or "")[:19] <= str(self.now)]
             items = day[: len(day) - self.withheld][100 * page - 100 : 100 * page]
             return {"data": {"total_hits": len(day), "list": items}}
         if "sse.com" in host:
@@ -61,6 +69,16 @@ class Sites:
         cells = dict.fromkeys(map(str, range(48)), "-")
         cells |= {"0": "20200727", "17": "医药", "22": "20240304", "38": "920017", "40": "星昊医药"}
         return f"null({json.dumps([{'totalPages': 1, 'content': [cells]}])})".encode()
+
+    def older(self, items, query):
+        if query.get("sortEnd"):
+            return items[[item["code"] for item in items].index(query["sortEnd"]) + 1 :]
+        if "last_time" in query:
+            sign = query.pop("sign")
+            digest = hashlib.sha1(urlencode(sorted(query.items())).encode()).hexdigest()
+            assert sign == hashlib.md5(digest.encode()).hexdigest()
+            return [item for item in items if item["ctime"] < int(query["last_time"])]
+        return items[self.depth * (int(query.get("page", 1)) - 1) :]
 
     @staticmethod
     def flash(time, text, number):
@@ -111,7 +129,11 @@ def sites(monkeypatch, pauses):
             fault = next((f for part, f in fake.faults.items() if part in self.path), None)
             if fault == "hang":
                 finished.wait(20)
-            body = b"<html>" if fault else fake.answer(url.netloc, dict(parse_qsl(url.query)))
+            body = (
+                b"<html>"
+                if fault
+                else fake.answer(url.netloc, dict(parse_qsl(url.query, keep_blank_values=True)))
+            )
             self.send_response(fault if isinstance(fault, int) else 200)
             self.end_headers()
             while fault == "drip" and not finished.wait(0.05):
@@ -186,6 +208,66 @@ def test_polls_that_do_not_overlap_leave_a_gap(collect, tmp_path, caplog):
     assert len(collect(90, 5)) == 45
     assert gaps(tmp_path) == [("sina", "2024-03-04 23:30:01", "2024-03-05 00:41:00")]
     assert "did not overlap" in caplog.text
+
+
+def test_after_a_pause_the_wires_are_paged_back(collect, sites, tmp_path):
+    sites.history = 600
+    news = collect(15, 90, source=None)
+    for source, wire in news.groupby("source"):
+        lost = range(46, 116) if source == "futu" else []
+        assert wire["text"].tolist() == [f"快讯{n}" for n in range(11, 136) if n not in lost]
+    assert gaps(tmp_path) == [("futu", "2024-03-04 23:45:01", "2024-03-05 00:56:00")]
+    # Once for each of the first two polls, and five pages for 91 articles.
+    assert sites.calls.count("zhibo.sina.com.cn") == 7
+
+
+@pytest.mark.parametrize(("history", "most_pages"), [(60, 100), (600, 3)])
+def test_only_what_paging_cannot_reach_is_a_gap(
+    collect, sites, tmp_path, monkeypatch, history, most_pages
+):
+    sites.history = history
+    monkeypatch.setitem(akshare_news.MOST_PAGES, "sina", most_pages)
+    assert len(collect(90)) == 20 + 60
+    assert gaps(tmp_path) == [("sina", "2024-03-04 23:30:01", "2024-03-05 00:01:00")]
+
+
+def test_a_page_that_fails_once_is_not_skipped(collect, sites, tmp_path):
+    sites.history = 600
+    sites.on_call = lambda: setattr(
+        sites, "faults", {"sina": "garbled"} if len(sites.calls) == 3 else {}
+    )
+    assert len(collect(90)) == 110
+    assert gaps(tmp_path) == []
+
+
+def overwrite_the_middle(file):
+    data = file.read_bytes()
+    file.write_bytes(data[:4] + b"\xff" * 300 + data[304:])
+
+
+SPOILERS = {
+    "resaved": lambda file: pd.read_parquet(file).assign(mine=1).to_parquet(file),
+    "a column less": lambda file: pd.read_parquet(file).drop(columns="src").to_parquet(file),
+    "cut short": lambda file: file.write_bytes(file.read_bytes()[:-50]),
+    "overwritten": overwrite_the_middle,
+}
+
+
+@pytest.mark.parametrize("how", SPOILERS)
+def test_a_spoilt_file_loses_nothing(collect, sites, tmp_path, caplog, how):
+    sites.now, sites.depth = START + 459 * MINUTE, 400
+    collect()
+    file = tmp_path / "sina-2024-03-05.parquet"
+    SPOILERS[how](file)
+    spoilt, sites.depth = file.read_bytes(), 20
+    # A file that can be read needs no help from the site.
+    sites.history = None if how == "resaved" else 600
+    texts = set(collect(1)["text"])
+    assert texts >= {f"快讯{n}" for n in range(60, 461)}
+    assert gaps(tmp_path) == []
+    assert [kept.read_bytes() for kept in (tmp_path / ".set-aside").iterdir()] == [spoilt]
+    assert "It is kept unchanged as" in caplog.text
+    assert len(wf.read_news(tmp_path / "**" / "*.parquet")) == len(texts)
 
 
 def test_a_wire_that_lags_and_leaps_leaves_a_gap(collect, sites, tmp_path):
@@ -277,9 +359,10 @@ def test_a_killed_collector_ends_with_everything_or_a_gap(sites, collect, tmp_pa
     assert not list(folder.glob(".*.tmp"))
 
 
-def notice(day, number, *codes, category="其他"):
+def notice(day, number, *codes, category="其他", shown=None):
     return {
         "art_code": f"AN{day}{number}", "title": f"公告{number}", "notice_date": f"{day} 00:00:00",
+        "display_time": shown and f"{shown}:00:123",
         "columns": [{"column_code": "1", "column_name": category}] if category else [],
         "codes": [
             {"stock_code": code, "short_name": "某", "ann_type": "B" if code[0] == "9" else "A"}
@@ -292,7 +375,7 @@ def fetch_announcements(out, start="2024-03-03", end="2024-03-04"):
     return wf.fetch_news(out, provider="akshare", source="announcements", start=start, end=end)
 
 
-def test_announcements_keep_their_codes_and_count_from_the_end_of_their_day(sites, tmp_path):
+def test_announcements_keep_their_codes_and_with_no_time_count_from_the_days_end(sites, tmp_path):
     sites.now, day = pd.Timestamp("2024-03-20"), "2024-03-04"
     sites.notices[day] = [
         notice(day, 0, "900901", "900902"),
@@ -322,7 +405,7 @@ def test_announcements_that_were_not_sent_are_a_gap_until_they_are(sites, tmp_pa
     sites.notices = {day: [notice(day, n, "000002") for n in range(3)] for day in days}
     fetch_announcements(tmp_path, days[0], days[1])
     assert "missing for 2024-03-05" in caplog.text
-    assert gaps(tmp_path) == [("announcements", "2024-03-05 18:00:00", "2024-03-06 18:00:00")]
+    assert gaps(tmp_path) == [("announcements", "2024-03-04 15:00:00", "2024-03-05 15:00:00")]
     sites.withheld = 1
     sites.notices["2024-03-05"] = [notice("2024-03-05", n, "000002") for n in range(3)]
     assert len(wf.read_news(fetch_announcements(tmp_path, days[0], days[1]))) == 8
@@ -332,17 +415,92 @@ def test_announcements_that_were_not_sent_are_a_gap_until_they_are(sites, tmp_pa
     assert gaps(tmp_path) == []
 
 
-def test_todays_announcements_wait_until_they_count(sites, tmp_path):
-    sites.now, days = pd.Timestamp("2024-03-05 08:30"), ["2024-03-04", "2024-03-05"]
-    sites.notices = {day: [notice(day, 0, "000002")] for day in days}
-    wf.fetch_news(tmp_path, provider="akshare", start=days[0])
-    news = wf.read_news(tmp_path)
-    assert set(news["source"]) == {"announcements", *WIRES.values()}
-    assert news.loc[news["source"] == "announcements", "time"].tolist() == [pd.Timestamp(days[0])]
-    lacking = download_gaps(read_coverage(tmp_path, Clock("XSHG")), []).filter(
-        source="announcements"
+def test_an_announcement_counts_from_when_it_was_shown(sites, tmp_path):
+    """It is Wednesday morning. Each number is the title, and the key is the date."""
+    sites.now = pd.Timestamp("2024-03-06 08:30")
+    shown = {
+        "2024-03-04": ["2024-03-04 08:00", "1900-01-01 08:00"],
+        "2024-03-05": ["2024-03-05 08:00"],
+        "2024-03-06": ["2024-03-05 20:07", None],
+        "2024-03-09": ["2024-03-06 07:00", None],
+    }
+    for day, times in shown.items():
+        sites.notices[day] = [
+            notice(day, f"{day}/{n}"[8:].replace("/", "-"), "600519", shown=time)
+            for n, time in enumerate(times)
+        ]
+    wf.fetch_news(tmp_path, provider="akshare", start="2024-03-04")
+    assert set(wf.read_news(tmp_path)["source"]) == {"announcements", *WIRES.values()}
+    news = wf.read_news(tmp_path / "announcements-*")
+    assert dict(zip(news["title"], news["time"].astype(str), strict=True)) == {
+        "公告04-0": "2024-03-04 08:00:00",
+        "公告04-1": "2024-03-04 00:00:00",
+        "公告05-0": "2024-03-05 08:00:00",
+        "公告06-0": "2024-03-05 20:07:00",
+        "公告09-0": "2024-03-06 07:00:00",
+    }
+    factor = wf.news_factor(tmp_path / "announcements-*", {"600519": "贵州茅台"}, window=2)
+    assert factor.mentions["date"].dt.day.tolist() == [4, 5, 5, 6, 6]
+    lacking = download_gaps(read_coverage(tmp_path, Clock("XSHG")), [])
+    reached = lacking.filter(source="announcements")["start"].max()
+    assert reached == sites.now.tz_localize("Asia/Shanghai")
+
+
+def test_each_mornings_announcements_change_no_final_value(sites, tmp_path):
+    rng, stocks = random.Random(0), {"600519": "贵州茅台", "000002": "万科A"}
+    for day in pd.date_range("2024-02-26", "2024-03-15"):
+        times = [day + rng.randint(-8 * 60, 14 * 60) * MINUTE for _ in range(40)]
+        sites.notices[f"{day:%F}"] = [
+            notice(f"{day:%F}", n, rng.choice(list(stocks)), shown=f"{time:%F %R}" if n else None)
+            for n, time in enumerate(times)
+        ]
+    factors = []
+    for now in ["03-07 09:16", "03-07 21:00", "03-08 09:16", "03-11 09:16", "03-14 09:16"]:
+        sites.now = pd.Timestamp(f"2024-{now}")
+        fetch_announcements(tmp_path, "2024-02-26", None)
+        factors.append(wf.news_factor(tmp_path, stocks, window=3))
+    last = factors[-1]
+    assert gaps(tmp_path) == []
+    assert (last.health["announcements"] == 1).all()
+    for factor in factors:
+        values = factor.values.loc[: sites.now.normalize()].drop(
+            factor.provisional, errors="ignore"
+        )
+        assert values.notna().any(axis=None)
+        pd.testing.assert_frame_equal(values, last.values.loc[values.index], check_freq=False)
+    assert not wf.read_news(tmp_path).duplicated().any()
+
+
+def test_an_announcement_without_codes_is_kept_untagged(sites, tmp_path):
+    sites.now, days = pd.Timestamp("2024-03-20"), ["2024-03-04", "2024-03-05"]
+    sites.notices = {day: [notice(day, n, "000002") for n in range(3)] for day in days}
+    del sites.notices[days[0]][0]["codes"], sites.notices[days[0]][0]["columns"]
+    sites.notices[days[0]][1]["codes"] = []
+    news = wf.read_news(fetch_announcements(tmp_path, *days), tags="codes")
+    assert sorted(map(list, news["codes"])) == [[], [], *[["000002.SZ"]] * 4]
+
+
+def test_a_day_that_was_saved_without_times_is_topped_up_without_doubles(sites, tmp_path):
+    """The file is as releases wrote it before they knew when an announcement was shown."""
+    sites.now, day = pd.Timestamp("2024-03-06 09:16"), "2024-03-04"
+    row = {
+        "datetime": f"{day} 00:00:00", "title": "公告0", "content": "000002.SZ",
+        "src": "announcements", "codes": "000002.SZ", "category": "其他",
+        "url": f"https://data.eastmoney.com/notices/detail/000002/AN{day}0.html",
+    }  # fmt: skip
+    span = ("announcements", seconds(f"{day} 18:00"), seconds("2024-03-05 18:00"))
+    Folder(tmp_path).write(
+        f"announcements-{day}", pl.DataFrame([row]), covered=[span], complete=False
     )
-    assert lacking["start"].max() > pd.Timestamp("2024-03-05 15:00", tz="Asia/Shanghai")
+    sites.notices = {
+        day: [notice(day, n, "000001", "000002", shown=f"{day} 12:00") for n in range(2)],
+        "2024-03-05": [notice("2024-03-05", 2, "000002", shown=f"{day} 20:00")],
+        "2024-03-06": [notice("2024-03-06", 3, "000002", shown="2024-03-05 20:00")],
+    }
+    news = wf.read_news(fetch_announcements(tmp_path, day, None))
+    hours = zip(news["title"], news["time"].dt.hour, strict=True)
+    assert sorted(hours) == [("公告0", 0), ("公告1", 12), ("公告2", 20), ("公告3", 20)]
+    assert gaps(tmp_path) == []
 
 
 def test_a_refusal_is_waited_out_for_a_while(sites, tmp_path, pauses):

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordfactor as wf
-from wordfactor.data.fetch.folder import Folder
-from wordfactor.data.fetch.spans import by_day
+from wordfactor.data.fetch.folder import Folder, by_day
 from wordfactor.data.news.coverage import BEIJING, download_gaps, merged, read_coverage, seconds
 from wordfactor.market.clock import Clock
 

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import wordfactor as wf
 from wordfactor.cli import main
 from wordfactor.data import read_members
-from wordfactor.data.fetch import FetchError, folder, tushare_connection
+from wordfactor.data.fetch import FetchError, folder, tushare_client
 
 DAY = {"start": "2024-03-04", "end": "2024-03-04"}
 WEEK = {"start": "2024-03-04", "end": "2024-03-08"}
@@ -116,14 +116,14 @@ def test_a_rerun_fetches_what_is_missing_and_completes_today(tushare, tmp_path, 
 def test_a_stalled_source_is_reported_and_asked_again(tushare, tmp_path, set_clock, caplog):
     set_clock("2024-03-06 08:00")
     wf.fetch_news(tmp_path, **DAY)
-    assert "no sina news on 1 of the days" in caplog.text
+    assert "no news for sina-2024-03-04" in caplog.text
     tushare.tables["news"] = flashes(3)
     assert len(texts(wf.fetch_news(tmp_path, **DAY))) == 3
 
 
 @pytest.mark.parametrize("fault", [500, 404, 200, "timeout", "查询数据失败，请确认参数！"])
 def test_a_passing_fault_is_retried(tushare, tmp_path, pauses, monkeypatch, fault):
-    monkeypatch.setattr(tushare_connection, "TIMEOUT_SECONDS", 0.4 if fault == "timeout" else 30)
+    monkeypatch.setattr(tushare_client, "TIMEOUT_SECONDS", 0.4 if fault == "timeout" else 30)
     tushare.tables["news"], tushare.faults = flashes(3), [fault]
     assert len(texts(wf.fetch_news(tmp_path, **DAY))) == 3
     assert pauses[0] == 1
@@ -199,6 +199,11 @@ def sent(monkeypatch):
     return seen
 
 
+def ask_once(endpoint, **params):
+    with pytest.raises(FetchError):
+        tushare_client.Client()._ask(endpoint, params)
+
+
 def test_the_token_travels_over_https_even_if_redirected(sent, pauses, tmp_path):
     with pytest.raises(FetchError):
         wf.fetch_news(tmp_path, **DAY)
@@ -213,14 +218,14 @@ def test_plain_http_goes_only_to_this_machine(sent, monkeypatch, tmp_path):
     monkeypatch.setenv("TUSHARE_URL", "http://localhost/dataapi")
     monkeypatch.setenv("http_proxy", "http://proxy.invalid")
     monkeypatch.setenv("no_proxy", "elsewhere.invalid")
-    tushare_connection.Connection().ask("news", ["title"], {})
+    ask_once(tushare_client.Endpoint("news", cap=1, key="title"))
     assert [proxy or None for _, proxy in sent] == [None]
 
 
 def test_the_request_is_the_one_that_tushares_client_sends(sent):
     import tushare
 
-    tushare_connection.Connection().ask("daily", ["ts_code", "close"], {"trade_date": "20240304"})
+    ask_once(tushare_client.Endpoint("daily", cap=1, key="ts_code close"), trade_date="20240304")
     with contextlib.suppress(ValueError):  # the reply is empty
         tushare.pro_api("secret").daily(fields="ts_code,close", trade_date="20240304")
     ours, theirs = (
@@ -275,6 +280,24 @@ def test_a_full_disk_loses_nothing(tushare, tmp_path, set_clock, monkeypatch):
         wf.fetch_news(tmp_path, **DAY)
     assert len(texts(tmp_path)) == 3
     assert len(texts(wf.fetch_news(tmp_path, **DAY))) == 5
+
+
+@pytest.mark.parametrize("is_readable", [True, False])
+@pytest.mark.parametrize("kind", ["news", "days", "assets", "members"])
+def test_a_file_that_is_not_as_we_saved_it_is_never_lost(tushare, tmp_path, kind, is_readable):
+    weight = {"index_code": "000300.SH", "con_code": "600519.SH", "trade_date": "20240304"}
+    tushare.tables |= {"news": flashes(3), "daily": [bar("600519.SH", "20240304")]}
+    tushare.tables["index_weight"] = [weight]
+    fetch = {"news": wf.fetch_news, "members": wf.fetch_members}.get(kind, wf.fetch_prices)
+    options = DAY | ({"assets": "600519"} if kind == "assets" else {})
+    (file,) = fetch(tmp_path, **options).glob("*.parquet")
+    rows = pd.read_parquet(file)
+    file.write_bytes(rows.to_parquet() if is_readable else b"PAR1 half")
+    theirs = file.read_bytes()
+    if is_readable:
+        tushare.tables["news"] = []  # withdrawn since
+    pd.testing.assert_frame_equal(pd.read_parquet(fetch(tmp_path, **options)), rows)
+    assert [kept.read_bytes() for kept in (tmp_path / ".set-aside").iterdir()] == [theirs]
 
 
 def test_two_runs_at_once_double_nothing(tushare, tmp_path):

@@ -73,6 +73,19 @@ def test_a_shrunken_reply_does_not_replace_saved_bars(yahoo, prices, tmp_path):
     assert len(wf.read_prices(tmp_path)) == 2
 
 
+def test_files_that_were_saved_again_keep_their_rows(yahoo, prices, tmp_path, tmp_path_factory):
+    articles = tmp_path_factory.mktemp("news")
+    yahoo.bars, yahoo.news = {"AAPL": BARS}, {"AAPL": [story(1, "2024-03-04T14:00:00Z")]}
+    prices("AAPL")
+    wf.fetch_news(articles, assets="AAPL", session=yahoo.session)
+    for file in [tmp_path / "AAPL.parquet", articles / "yahoo-2024-03-04.parquet"]:
+        pd.read_parquet(file).to_parquet(file)
+    assert len(prices("AAPL", end="2024-03-04")) == 2
+    yahoo.news = {"AAPL": [story(2, "2024-03-04T15:00:00Z")]}
+    wf.fetch_news(articles, assets="AAPL", session=yahoo.session)
+    assert wf.read_news(articles)["title"].tolist() == ["Story 1", "Story 2"]
+
+
 def test_each_failure_is_named_and_the_rest_are_saved(yahoo, prices, tmp_path):
     yahoo.bars = {"600519.SS": BARS}
     with pytest.raises(FetchError, match=r"(?s)2 of 3.*GONE: .*920017.BJ: .*Beijing"):
@@ -98,7 +111,7 @@ def test_a_lasting_rate_limit_stops_the_run(yahoo, prices):
 
 
 def test_the_insides_of_yfinance_have_not_moved(yahoo):
-    """`yahoo_client` relies on each of these."""
+    """`yahoo._attempt` relies on each of these."""
     import yfinance
 
     assert callable(yfinance.data.YfData.cache_get.cache_clear)

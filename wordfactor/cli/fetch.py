@@ -20,7 +20,7 @@ def _provider(*names: str, **options: Any) -> Any:
 
 @click.group()
 def fetch() -> None:
-    """Download data from tushare (set TUSHARE_TOKEN), or free from akshare and Yahoo.
+    """Download data from tushare (set TUSHARE_TOKEN), or free from akshare, baostock and Yahoo.
 
     Run the same command again to carry on after a stop, or to add the latest days.
     """
@@ -64,7 +64,7 @@ def stocks(**options: Any) -> None:
 @_end
 @_folder
 @_assets
-@_provider("tushare", "yahoo", help="Yahoo needs no account.  [default: from the codes]")
+@_provider("tushare", "yahoo", "baostock", help="[default: from the codes]")
 def prices(**options: Any) -> None:
     """Download daily bars, with adjustment factors and price limits where there are any."""
     from wordfactor.data.fetch import fetch_prices
@@ -77,6 +77,7 @@ def prices(**options: Any) -> None:
 @_end
 @click.option("--out", required=True, metavar="PATH", help="A folder, or a .parquet or .csv file.")
 @click.option("--index", default="000300.SH", metavar="CODE", help="The index.")
+@_provider("tushare", "baostock", default="tushare", help="baostock needs no account.")
 def members(**options: Any) -> None:
     """Download an index's members, for --within."""
     from wordfactor.data.fetch import fetch_members

@@ -1,4 +1,4 @@
-"""Downloads from tushare, Yahoo and akshare. A rerun fetches only what is missing.
+"""Downloads from tushare, Yahoo, akshare and baostock. A rerun fetches only what is missing.
 
 The examples here need the live services, so the tests run such calls against local stand-ins.
 """
@@ -7,17 +7,18 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.fetch import akshare_news, akshare_stocks, tushare_market, tushare_news, yahoo
+from wordfactor.data.fetch import akshare_client, akshare_news, baostock, market, tushare, yahoo
 from wordfactor.data.fetch.akshare_client import Akshare
 from wordfactor.data.fetch.folder import opened, save_table
-from wordfactor.data.fetch.listings import Listings
-from wordfactor.data.fetch.tushare_client import Tushare
+from wordfactor.data.fetch.market import Listings
+from wordfactor.data.fetch.tushare import Tushare
 from wordfactor.data.fetch.waiting import FetchError, beijing_now, log
 from wordfactor.data.io.partitions import read_table
 from wordfactor.data.io.sources import TABLE_NAME, Table
@@ -85,13 +86,13 @@ def fetch_news(
         return _from_akshare(out, start, end, sources, every)
     if every is not None or akshare_news.ANNOUNCEMENTS in sources:
         raise InputError('every= and announcements need provider="akshare" (--provider akshare).')
-    if _provider(provider, listings.codes) == "yahoo":
+    if _provider(provider, listings.codes, "akshare") == "yahoo":
         with opened(out, "Yahoo articles") as folder:
             yahoo.news(folder, listings, session)
         return folder.path
     days, client = pd.date_range(*_span(start, end)), Tushare()
     with opened(out, "tushare articles") as folder:
-        tushare_news.download(client, folder, days, sources or ["sina"])
+        tushare.news(client, folder, days, sources or ["sina"])
     return folder.path
 
 
@@ -111,32 +112,30 @@ def fetch_prices(
         start: The first day, such as "2026-01-01".
         end: The last day, included; by default today.
         assets: Codes, as a list or separated by commas, or a stock list. By default all A-shares.
-        provider: "tushare" or "yahoo". By default tushare for A-shares, and Yahoo for the rest.
+        provider: "tushare", "yahoo" or "baostock", which needs no account for the A-shares of
+            Shanghai and Shenzhen. By default tushare for A-shares, and Yahoo for the rest.
         session: An HTTP session for yfinance to use.
 
     Returns:
         The folder, which `read_prices` opens.
 
     Raises:
-        FetchError: As for `fetch_news`.
+        FetchError: If the download stopped. What was saved is whole, and a rerun carries on.
 
     Example:
         >>> wf.fetch_prices("daily/", start="2024-01-01", assets="AAPL,MSFT")  # doctest: +SKIP
     """
     refuse_fork()
     listings, (first, last) = _listings(assets), _span(start, end)
-    if provider == "akshare":
-        raise InputError('Free prices come from provider="yahoo", or from a free tushare account.')
-    if _provider(provider, listings.codes) == "yahoo":
+    if (provider := _provider(provider, listings.codes, "baostock")) == "yahoo":
         with opened(out, "Yahoo prices") as folder:
             yahoo.prices(folder, first, last, listings, session)
         return folder.path
-    client = Tushare()
-    with opened(out, "tushare prices") as folder:
+    with _connected(provider) as client, opened(out, f"{provider} prices") as folder:
         if listings.codes:
-            tushare_market.asset_bars(client, folder, first, last, listings)
+            market.bars_by_asset(folder, first, last, listings, client)
         else:
-            tushare_market.market_bars(client, folder, first, last)
+            market.bars_by_day(folder, first, last, client)
     return folder.path
 
 
@@ -168,11 +167,10 @@ def fetch_stocks(
             raise InputError(f"The stock list is saved as .parquet or .csv; got {out}.")
         path /= "stocks.parquet"
     if provider == "akshare":
-        with Akshare() as akshare:
-            table, is_whole = akshare_stocks.stocks(akshare)
+        with closing(Akshare()) as akshare:
+            table, is_whole = akshare_client.stocks(akshare)
     else:
-        client = Tushare()
-        table, is_whole = tushare_market.stocks(client), not client.went_without
+        table, is_whole = Tushare().stocks()
     if not is_whole and _holds_more(path, table):
         raise FetchError(
             f"The new stock list lacks stocks or past names that {path} has, so that file was "
@@ -182,36 +180,54 @@ def fetch_stocks(
     return path
 
 
-def fetch_members(out: PathLike, *, start: Any, end: Any = None, index: str = "000300.SH") -> Path:
-    """Download the dated members of `index` from tushare, for `Factor.within`.
+def fetch_members(
+    out: PathLike,
+    *,
+    start: Any,
+    end: Any = None,
+    index: str = "000300.SH",
+    provider: str = "tushare",
+) -> Path:
+    """Download the dated members of `index`, for `Factor.within`.
 
     Args:
         out: A folder, which a rerun tops up, or a .parquet or .csv file, which it replaces.
         start: The first day on which members are needed. The month before it is fetched too.
         end: The last day, included; by default today.
         index: The index's code; by default the CSI 300.
+        provider: "tushare" or "baostock", which needs no account and has the CSI 300, the CSI 500
+            (000905.SH) and the SSE 50 (000016.SH), without weights.
 
     Returns:
         The folder or file, which `Factor.within` and `read_members` open.
 
     Raises:
-        FetchError: As for `fetch_news`.
+        FetchError: If the download stopped. What was saved is whole, and a rerun carries on.
 
     Example:
         >>> wf.fetch_members("csi500/", start="2026-01-01", index="000905.SH")  # doctest: +SKIP
     """
     refuse_fork()
+    check_choice("provider", provider, ["tushare", "baostock"])
     path, (first, last) = Path(out).expanduser(), _span(start, end)
     if path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir():
         with tempfile.TemporaryDirectory() as scratch:
-            save_table(read_table(fetch_members(scratch, start=first, end=last, index=index)), path)
+            fetch_members(scratch, start=first, end=last, index=index, provider=provider)
+            save_table(read_table(scratch), path)
         return path
     # As a stock's code, 000300 would be in Shenzhen.
     code = f"{index}.SH" if re.fullmatch(r"000\d{3}", str(index)) else normalize_code(index)
-    client = Tushare()
-    with opened(path, f"the members of {code}") as folder:
-        tushare_market.members(client, folder, first, last, code)
+    holds = f"the members of {code}"
+    if provider == "baostock":
+        check_choice("With baostock, index", code, baostock.INDEXES)
+        holds += " from baostock"
+    with _connected(provider) as client, opened(path, holds) as folder:
+        market.members_by_month(folder, first, last, code, client)
     return folder.path
+
+
+def _connected(provider: str) -> Any:
+    return baostock.connected() if provider == "baostock" else nullcontext(Tushare())
 
 
 def _sources(source: str | Iterable[str] | None) -> list[str]:
@@ -241,8 +257,8 @@ def _from_akshare(
     if is_dated and not wants_history:
         log.warning("The wires give only their latest news, so the dates are ignored.")
     days = pd.date_range(*_span(start, end)) if wants_history else None
-    with Akshare() as client:
-        with akshare_news.locked(out) as folder:
+    with closing(Akshare()) as client:
+        with opened(out, akshare_news.HOLDS) as folder:
             path = folder.path
         # The wires come first, since their news passes. If none answers, the rest is still fetched.
         silent = akshare_news.collect(client, path, wires, every)
@@ -290,7 +306,8 @@ def _listings(assets: Any) -> Listings:
     return listings
 
 
-def _provider(provider: str | None, codes: list[str]) -> str:
+def _provider(provider: str | None, codes: list[str], free: str) -> str:
+    """The provider that was named, or that suits the codes. `free` is the one with no account."""
     others = [code for code in codes if not is_a_share(code)]
     if provider is None:
         if 0 < len(others) < len(codes):
@@ -299,9 +316,9 @@ def _provider(provider: str | None, codes: list[str]) -> str:
                 'folder, or take all from Yahoo with provider="yahoo" (--provider yahoo).'
             )
         return "yahoo" if others else "tushare"
-    check_choice("provider", provider, ["tushare", "yahoo", "akshare"])
+    check_choice("provider", provider, ["tushare", "yahoo", free])
     if provider == "yahoo" and not codes:
         raise InputError("Yahoo needs the stocks to be named. Give assets= (--assets).")
-    if provider == "tushare" and others:
-        raise InputError(f"tushare is used for A-shares alone, and {others[0]} is not one.")
+    if provider != "yahoo" and others:
+        raise InputError(f"{provider} is used for A-shares alone, and {others[0]} is not one.")
     return provider

@@ -5,7 +5,7 @@ not hold up a collector.
 """
 
 from collections import Counter
-from contextlib import AbstractContextManager
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,15 +15,21 @@ import polars as pl
 
 from wordfactor.data.fetch import waiting
 from wordfactor.data.fetch.akshare_client import Akshare
-from wordfactor.data.fetch.folder import Folder, opened
-from wordfactor.data.fetch.spans import by_day, reach
-from wordfactor.data.fetch.waiting import FetchError, PassingFault, counted, log, retry, some
+from wordfactor.data.fetch.folder import Folder, by_day, opened, reach
+from wordfactor.data.fetch.waiting import (
+    DAY,
+    FetchError,
+    PassingFault,
+    counted,
+    log,
+    retry,
+    warn_of,
+)
 from wordfactor.data.news.coverage import BEIJING, Span, merged, seconds
-from wordfactor.files import PathLike
 from wordfactor.market.clock import Clock
 from wordfactor.market.codes import normalize_code
 
-ANNOUNCEMENTS = "announcements"
+ANNOUNCEMENTS, HOLDS = "announcements", "akshare articles"
 _USUAL = {"datetime": "发布时间", "title": "标题", "content": "内容"}
 # Each wire's function and columns, under the name that tushare gives the source.
 WIRES = {
@@ -39,9 +45,12 @@ _NOTICES = {
     "category": "公告类型",
     "day": "公告日期",
     "url": "网址",
+    "shown": "名称",  # where the worker puts the time at which the site showed it
 }
 _COLUMNS = ["datetime", "title", "content", "src", "codes", "category", "url"]
-_NO_ROWS = pl.DataFrame(schema=dict.fromkeys(_COLUMNS, pl.String))
+_SCHEMA = dict.fromkeys(_COLUMNS, pl.String)
+# What tells one announcement from another. The rest of its link holds a stock's code.
+_NUMBER = pl.col("url").str.extract(r"([^/]*)$")
 _STAMP = "%Y-%m-%d %H:%M:%S"
 _UNIX_TIME = (
     pl.col("datetime")
@@ -49,23 +58,21 @@ _UNIX_TIME = (
     .dt.replace_time_zone(BEIJING, ambiguous="latest", non_existent="null")
     .dt.epoch("s")
 )
-_DAY = pd.Timedelta(days=1)
 # A wire whose newest article is older than this may have stalled, and proves nothing since.
 _FRESH_SECONDS = 3600
 # A wire that keeps failing may have banned us, so it is left alone for longer each time.
 _LONGEST_REST_SECONDS = 900
 # By this long after a day's start, its announcements have all been listed.
 _SETTLED = pd.Timedelta(days=2)
-# A day's announcements all count at its last moment, and no more do until the next day's. So its
-# span runs from evening to evening, and leaves no gap before the next day's cutoff.
-_EVENING = pd.Timedelta(hours=18)
+# After a pause, a wire is read back through at most this many pages. futu has only the one.
+MOST_PAGES = dict.fromkeys(WIRES, 100) | {"futu": 1}
+# What is filed after the close is mostly dated the next day. So the announcements of one date
+# stand for the time from this hour of the day before to this hour of their own.
+_CLOSE = pd.Timedelta(hours=15)
+# Before a long holiday they may be dated this far ahead. A time that is earlier still is a fault.
+_DATED_AHEAD = pd.Timedelta(days=10)
 # A day that lacks more than this share of its announcements counts as a gap.
 _MOSTLY_SENT = 0.05
-
-
-def locked(out: PathLike) -> AbstractContextManager[Folder]:
-    """The folder, held against other downloads."""
-    return opened(out, "akshare articles")
 
 
 def collect(client: Akshare, path: Path, wires: list[str], every: float | None) -> list[str]:
@@ -91,33 +98,23 @@ def collect(client: Akshare, path: Path, wires: list[str], every: float | None) 
 
 def _poll(client: Akshare, path: Path, wire: str) -> None:
     asked = seconds(waiting.now())
-    # The next poll is the retry, and the other wires must not wait long for this one.
-    try:
-        reply = _latest(client, wire)
-    except PassingFault:
-        reply = _latest(client, wire)
-    oldest, newest = reach(reply.select(_UNIX_TIME).to_series())
+    reply = _page(client, wire)
+    oldest, newest = reach(_times(reply))
+    with opened(path, HOLDS) as folder:
+        last_held = _last_held(folder, wire, newest) or oldest
+    with suppress(FetchError):  # the site goes no further back, and what is left is a gap
+        for _ in range(MOST_PAGES[wire] - 1):
+            if oldest <= last_held:
+                break
+            longer = pl.concat([reply, _page(client, wire, before=oldest)]).unique(
+                maintain_order=True
+            )
+            if len(longer) == len(reply):
+                break
+            reply, oldest = longer, min(oldest, reach(_times(longer))[0])
     end = max(asked, newest + 1) if asked - newest < _FRESH_SECONDS else newest + 1
-    spans = by_day([(wire, oldest, end)], BEIJING)
-    days = sorted({*spans, *reply["datetime"].str.head(10)})
-    # The day before holds the last poll's articles, and those that the wire has stamped anew.
-    days = sorted({*days, *(f"{pd.Timestamp(day) - _DAY:%Y-%m-%d}" for day in days)})
-    with locked(path) as folder:
-        held = {day: pl.concat([_NO_ROWS, *folder.read(f"{wire}-{day}")]) for day in days}
-        noted = {day: folder.note(f"{wire}-{day}").get("covered", []) for day in days}
-        everything = pl.concat(held.values())
-        new = _unseen(reply, everything)
-        times = everything.select(_UNIX_TIME).to_series()
-        last_held = max(times.filter(times <= newest), default=oldest)
-        covered_to = max((span[2] for day in days for span in noted[day]), default=last_held)
-        # A wire that lagged and then leapt ahead hid what earlier polls seemed to cover.
-        lost = (last_held + 1, oldest) if last_held < oldest <= covered_to else (0, 0)
-        for day in days:
-            added = new.filter(pl.col("datetime").str.starts_with(day))
-            covered = merged([*_without(noted[day], *lost), *spans.get(day, [])])
-            if len(added) or covered != merged(noted[day]):
-                rows = pl.concat([held[day], added]).sort(_COLUMNS)
-                folder.write(f"{wire}-{day}", rows, covered=covered)
+    with opened(path, HOLDS) as folder:
+        _add(folder, reply, (wire, oldest, end), last_held)
     if last_held + 1 < oldest:
         since, until = (pd.Timestamp(at, unit="s", tz=BEIJING) for at in (last_held, oldest))
         log.warning(
@@ -126,8 +123,50 @@ def _poll(client: Akshare, path: Path, wire: str) -> None:
         )  # fmt: skip
 
 
-def _latest(client: Akshare, wire: str) -> pl.DataFrame:
-    rows = client.call(*WIRES[wire]).rows
+def _last_held(folder: Folder, wire: str, newest: int) -> int | None:
+    """The time of the last saved article up to `newest`, or None for a wire that is new."""
+    emptied = None
+    for file in sorted(folder.path.glob(f"{wire}-????-??-??.parquet"), reverse=True):
+        times = _times(folder.read(file.stem, _SCHEMA))
+        if (times <= newest).any():
+            return max(times.filter(times <= newest))
+        if not file.exists():  # it was set aside, so its whole day is wanted again
+            emptied = seconds(file.stem[-10:])
+    return emptied
+
+
+def _add(folder: Folder, reply: pl.DataFrame, span: Span, last_held: int) -> None:
+    """Put a wire's new articles, and the span that they cover, into the files of their days."""
+    (wire, oldest, _), spans = span, by_day([span], BEIJING)
+    days = sorted({*spans, *reply["datetime"].str.head(10)})
+    # The day before holds the last poll's articles, and those that the wire has stamped anew.
+    days = sorted({*days, *(f"{pd.Timestamp(day) - DAY:%Y-%m-%d}" for day in days)})
+    held = {day: folder.read(f"{wire}-{day}", _SCHEMA) for day in days}
+    new = _unseen(reply, pl.concat(held.values()))
+    noted = {day: folder.note(f"{wire}-{day}").get("covered", []) for day in days}
+    # A wire that lagged and then leapt ahead hid what earlier polls seemed to cover.
+    has_leapt = any(last_held < oldest <= end for day in days for _, _, end in noted[day])
+    for day in days:
+        had = _without(noted[day], last_held + 1, oldest) if has_leapt else noted[day]
+        if len(times := _times(held[day])) and not folder.note(f"{wire}-{day}"):
+            had = [(wire, *reach(times))]  # it was saved again, and its note was lost
+        covered = merged([*had, *spans.get(day, [])])
+        added = new.filter(pl.col("datetime").str.starts_with(day))
+        if len(added) or covered != merged(noted[day]):
+            rows = pl.concat([held[day], added]).sort(_COLUMNS)
+            folder.write(f"{wire}-{day}", rows, covered=covered)
+
+
+def _times(articles: pl.DataFrame) -> pl.Series:
+    return articles.select(_UNIX_TIME).to_series().drop_nulls()
+
+
+def _page(client: Akshare, wire: str, before: int | None = None) -> pl.DataFrame:
+    """A wire's latest articles, or those that follow a page which reached back to `before`."""
+    try:
+        rows, _ = client.call(*WIRES[wire], before=before)
+    except PassingFault:  # only once more, since the other wires must not wait long for this one
+        rows, _ = client.call(*WIRES[wire], before=before)
     if "day" in rows:
         rows = rows.with_columns(datetime=pl.col("day") + " " + pl.col("datetime"))
     dated = _as_articles(rows, wire).filter(_UNIX_TIME.is_not_null())
@@ -165,47 +204,44 @@ def _without(spans: list[Span], since: int, until: int) -> list[Span]:
 
 
 def announcements(client: Akshare, path: Path, days: pd.DatetimeIndex) -> None:
-    """Fetch each past day's announcements, but for the days that the folder holds complete."""
-    trading_days = Clock("XSHG").trading_days(days[0], days[-1])
-    # Today's count from tonight, and would make the news seem to reach a cutoff that it has not.
-    over = days[days + _DAY <= waiting.beijing_now()]
-    missing = [day for day in over if not Folder(path).is_complete(_name(day))]
-    lacking = []
-    for day in counted(missing, "days"):
-        asked = waiting.beijing_now()
+    """Fetch the announcements of each date, but for the dates that the folder holds complete."""
+    asked, lacking = waiting.beijing_now(), []
+    if days[-1] == asked.normalize():  # some that are public now are dated ahead
+        days = pd.date_range(days[0], days[-1] + _DATED_AHEAD)
+    past_trading_days = Clock("XSHG").trading_days(days[0], asked - DAY)
+    names = {f"{ANNOUNCEMENTS}-{day:%Y-%m-%d}": day for day in days}
+    for name in counted([name for name in names if not Folder(path).is_complete(name)], "days"):
+        day = names[name]
         ask = partial(client.call, "stock_notice_report", _NOTICES, date=f"{day:%Y%m%d}")
         reply, unsent = retry(ask)
-        new = _one_row_each(reply.filter(day=f"{day:%Y-%m-%d}"))
+        sent = _one_row_each(reply.filter(day=f"{day:%Y-%m-%d}"), day)
+        # One that counts only later would make the news seem to reach a cutoff that it has not.
+        public = Clock("XSHG").published(sent["datetime"].str.to_datetime(_STAMP))
+        new = sent.filter(public.dt.epoch("s") <= seconds(asked))
         # The exchanges have no day without announcements, so the site's history stops short.
-        is_blank = new.is_empty() and day in trading_days
-        is_gap = is_blank or unsent > _MOSTLY_SENT * len(new)
+        is_blank = sent.is_empty() and day in past_trading_days
         if is_blank or unsent:
             lacking.append(f"{day:%Y-%m-%d}")
-        span = (ANNOUNCEMENTS, seconds(day + _EVENING), seconds(day + _DAY + _EVENING))
-        with locked(path) as folder:
-            rows = pl.concat([*folder.read(_name(day)), new]).unique("url", keep="first")
-            covered = folder.note(_name(day)).get("covered", []) + ([] if is_gap else [span])
-            complete = asked > day + _SETTLED and not (is_blank or unsent)
-            folder.write(_name(day), rows.sort("url"), covered=merged(covered), complete=complete)
-    if lacking:
-        log.warning(
-            "Some or all of the announcements are missing for %s. The next run will ask again.",
-            some(lacking),
-        )
+        span = (ANNOUNCEMENTS, seconds(day - DAY + _CLOSE), seconds(min(asked, day + _CLOSE)))
+        spans = [] if is_blank or unsent > _MOSTLY_SENT * len(sent) else merged([span])
+        complete = asked > day + _SETTLED and not (is_blank or unsent or len(new) < len(sent))
+        with opened(path, HOLDS) as folder:
+            # Each keeps the time with which it was first saved, so that none counts twice.
+            rows = pl.concat([folder.read(name, _SCHEMA), new]).filter(_NUMBER.is_first_distinct())
+            covered = merged(folder.note(name).get("covered", []) + spans)
+            if len(rows) or covered or day <= asked:
+                folder.write(name, rows.sort("url"), covered=covered, complete=complete)
+    warn_of(lacking, "Some or all announcements are missing for %s. The next run will ask again.")
 
 
-def _name(day: pd.Timestamp) -> str:
-    return f"{ANNOUNCEMENTS}-{day:%Y-%m-%d}"
-
-
-def _one_row_each(reply: pl.DataFrame) -> pl.DataFrame:
+def _one_row_each(reply: pl.DataFrame, day: pd.Timestamp) -> pl.DataFrame:
     """Announcements with all their codes. Those are the text too, so that a search finds them."""
     codes = pl.Series([normalize_code(code) for code in reply["code"]], dtype=pl.String)
-    number = pl.col("url").str.extract(r"([^/]*)$")  # the rest of the link holds the code
-    rows = reply.with_columns(codes=codes).sort("codes").group_by(number=number)
+    rows = reply.with_columns(codes=codes).sort("codes").group_by(number=_NUMBER)
     table = rows.agg(
         pl.exclude("codes").first(), pl.col("codes").unique(maintain_order=True).str.join(" ")
     )
+    shown = pl.col("shown").str.head(19).str.to_datetime(_STAMP, strict=False)
     # Midnight is how a bare date is written, and counts as the end of that day.
-    table = table.with_columns(datetime=pl.col("day") + " 00:00:00", content="codes")
-    return _as_articles(table, ANNOUNCEMENTS)
+    time = pl.when(shown >= day - _DATED_AHEAD).then(shown).otherwise(day).dt.to_string(_STAMP)
+    return _as_articles(table.with_columns(datetime=time, content="codes"), ANNOUNCEMENTS)

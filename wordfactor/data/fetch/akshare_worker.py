@@ -1,17 +1,18 @@
 """The child process in which akshare runs. It answers each line of JSON with another.
 
-akshare's requests have no timeout and no pause, and it offers no way to add them. Here they can be
-wrapped, and a hang ended, with no effect on the user's process. Run as a script, this file imports
-nothing of wordfactor.
+akshare's requests have no timeout, no pause and no second page, and it offers no way to add them.
+Here they can be wrapped, and a hang ended, with no effect on the user's process. Run as a script,
+this file imports nothing of wordfactor.
 """
 
 import faulthandler
+import hashlib
 import json
 import sys
 import time
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import requests
 
@@ -31,10 +32,13 @@ class _Site:
     def __init__(self, timeout: float, pause: float) -> None:
         self._timeout, self._pause = timeout, pause
         self._last_asked: dict[str, float] = {}
+        # The latest request's parameters, and its response.
+        self.latest: Any = None
         self.begin()
 
-    def begin(self) -> None:
-        self.requests, self.refused = 0, False
+    def begin(self, params: dict[str, Any] | None = None) -> None:
+        """Start on a call. Any `params` take the place of those that akshare sends."""
+        self.requests, self.refused, self._params = 0, False, params
         # How many announcements the site says that it has, and those that it has sent.
         self.promised: int | None = None
         self.sent: set[str] = set()
@@ -50,6 +54,7 @@ class _Site:
         time.sleep(max(0, self._last_asked.get(host, 0) + self._pause - time.monotonic()))
         # A timeout alone would not end a reply that trickles in.
         faulthandler.dump_traceback_later(4 * self._timeout, exit=True)
+        options["params"] = self._params or options.get("params")
         try:
             response = send(url, *arguments, **options | {"timeout": self._timeout})
         except requests.RequestException as error:
@@ -63,30 +68,52 @@ class _Site:
             reply = response.json()
             self._mend_announcements(reply["data"])
             response.json = lambda **_: reply
+        self.latest = options["params"], response
         return response
 
     def _mend_announcements(self, page: dict[str, Any]) -> None:
-        """Give every item one A-share code and a category, which akshare takes for granted.
+        """Give every item one code and a category, which akshare takes for granted.
 
-        Otherwise it skips the whole page, or gives the later items their neighbours' codes.
+        Otherwise it fails, skips the page, or gives the later items their neighbours' codes. It
+        also drops `display_time`, so that travels in place of the company's name.
         """
         self.promised = page["total_hits"]
         self.sent |= {item["art_code"] for item in page["list"]}
-        page["list"] = [
-            item | {"codes": [code], "columns": item["columns"] or [{"column_name": ""}]}
-            for item in page["list"]
-            for code in item["codes"]
-            if len(item["codes"]) == 1 or code["ann_type"].startswith("A")
-        ]
+        mended = []
+        for item in page["list"]:
+            codes, shown = item.get("codes") or [{"stock_code": ""}], item.get("display_time")
+            item["columns"] = item.get("columns") or [{"column_name": ""}]
+            mended += [
+                item | {"codes": [code | {"short_name": shown}]}
+                for code in codes
+                if len(codes) == 1 or code["ann_type"].startswith("A")
+            ]
+        page["list"] = mended
+
+
+def _older(params: dict[str, Any], response: requests.Response, before: int) -> dict[str, Any]:
+    """The parameters of a wire's next page. The last one reached back to the Unix time `before`."""
+    if "sortEnd" in params:  # eastmoney
+        return params | {"sortEnd": response.json()["data"]["sortEnd"]}
+    if "last_time" in params:  # cls, where the last page may have ended within a second
+        params = {name: params[name] for name in params if name != "sign"} | {
+            "last_time": before + 1
+        }
+        digest = hashlib.sha1(urlencode(params).encode()).hexdigest()
+        return params | {"sign": hashlib.md5(digest.encode()).hexdigest()}
+    return params | {"page": int(params["page"]) + 1}
 
 
 def _answer(function: Any, arguments: dict[str, Any], site: _Site) -> dict[str, Any]:
+    before, last_page = arguments.pop("before", None), site.latest
     site.begin()
     try:
-        table = function(**arguments)
-        rows = table.astype("string").fillna("").to_dict("records")
+        if before:
+            site.begin(_older(*last_page, before))
+        rows = function(**arguments).astype("string").fillna("").to_dict("records")
     except Exception as error:  # akshare has no error class of its own for a bad reply
         if site.promised != 0:  # it also fails on a day without announcements
+            site.latest = last_page  # so that another try asks for the same page
             said = str(error) if isinstance(error, _Stop) else repr(error)
             return {"error": said, "refused": site.refused}
         rows = []

@@ -13,6 +13,9 @@ from wordfactor.errors import WordfactorError
 T = TypeVar("T")
 log = logging.getLogger("wordfactor.fetch")
 
+DAY = pd.Timedelta(days=1)
+# How much of a site's own words a message repeats.
+LONGEST_QUOTE = 300
 _RETRY_SECONDS = [1, 2, 4, 8]
 _NAMED = 8
 
@@ -44,7 +47,7 @@ def sleep(seconds: float) -> None:
 
 
 def beijing_now() -> pd.Timestamp:
-    """The naive time in Beijing, in which tushare dates everything."""
+    """The naive time in Beijing, in which the Chinese providers date everything."""
     return now().tz_convert("Asia/Shanghai").tz_localize(None)
 
 
@@ -69,10 +72,11 @@ def retry(attempt: Callable[[], T]) -> T:
             sleep(pause)
 
 
-def some(names: list[str]) -> str:
-    """The first few of `names`, and how many more there are."""
+def warn_of(names: list[str], message: str) -> None:
+    """If there are any `names`, log `message` with the first few in place of its `%s`."""
     named, others = ", ".join(names[:_NAMED]), len(names) - _NAMED
-    return f"{named} and {others} more" if others > 0 else named
+    if names:
+        log.warning(message, f"{named} and {others} more" if others > 0 else named)
 
 
 def counted(items: Collection[T], unit: str) -> Iterable[T]:

@@ -1,4 +1,7 @@
-"""Yahoo's daily bars and latest news, a symbol at a time."""
+"""Yahoo's daily bars and latest news, a symbol at a time.
+
+Only `_attempt` touches the insides of yfinance.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,21 +11,29 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.fetch import waiting
-from wordfactor.data.fetch.folder import Folder
-from wordfactor.data.fetch.listings import A_SHARES_SETTLED, Listings
-from wordfactor.data.fetch.spans import by_day, reach
-from wordfactor.data.fetch.waiting import FetchError, PassingFault, RateLimit, counted, log, some
-from wordfactor.data.fetch.yahoo_client import NoBars, NotOnYahoo, ask
+from wordfactor.data.fetch.folder import Folder, by_day, reach
+from wordfactor.data.fetch.market import A_SHARES_SETTLED, Listings
+from wordfactor.data.fetch.waiting import (
+    DAY,
+    LONGEST_QUOTE,
+    FetchError,
+    PassingFault,
+    RateLimit,
+    counted,
+    log,
+    retry,
+    warn_of,
+)
 from wordfactor.data.news.coverage import BY_ASSET, Span, merged, seconds, seen_unrecorded
 from wordfactor.market.codes import is_a_share
 
 _BARS = {"Open": "open", "High": "high", "Low": "low", "Close": "close", "Adj Close": "adj_close",
          "Volume": "volume"}  # fmt: skip
+_BAR_SCHEMA = {"date": pl.Datetime, "asset": pl.String} | dict.fromkeys(_BARS.values(), pl.Float64)
 _ARTICLES: dict[str, Any] = {
     "id": pl.String, "published": pl.Datetime("us", "UTC"), "title": pl.String,
     "summary": pl.String, "source": pl.String, "url": pl.String, "tickers": pl.List(pl.String),
 }  # fmt: skip
-_DAY = pd.Timedelta(days=1)
 _ARTICLES_ASKED = 200
 # A stock whose newest article is older than this is no longer followed by Yahoo.
 _QUIET_SECONDS = 90 * 86_400
@@ -32,6 +43,14 @@ _STOCKS_A_SAVE = 25
 _FAULTS_IN_A_ROW = 5
 # Yahoo sometimes drops a stray bar. A reply that lacks more than this share was cut short.
 _STRAY_SHARE = 0.01
+
+
+class NotOnYahoo(FetchError):
+    """A code that Yahoo does not know."""
+
+
+class NoBars(FetchError):
+    """A code that Yahoo knows, and days on which it has no bars."""
 
 
 def prices(
@@ -57,30 +76,26 @@ def prices(
         codes = assets.trading(start, end)
         _for_each(sorted(codes, key=lambda code: folder.note(code).get("end", "")), fetch)
     finally:
-        if idle:
-            log.warning("No bars for %s, which did not trade on those days.", some(idle))
-        if absent:
-            log.warning("No bars for %s: Yahoo lacks delisted and Beijing stocks.", some(absent))
+        warn_of(idle, "No bars for %s, which did not trade on those days.")
+        warn_of(absent, "No bars for %s: Yahoo lacks delisted and Beijing stocks.")
 
 
 def news(folder: Folder, listings: Listings, session: Any) -> None:
     """The latest articles on each asset, added to a file for each day."""
     assets = [asset for asset in listings.codes if not _is_beyond_yahoo(asset, listings)]
-    if skipped := sorted(set(listings.codes) - set(assets)):
-        log.warning("No news for %s: Yahoo lacks delisted and Beijing stocks.", some(skipped))
+    skipped = sorted(set(listings.codes) - set(assets))
+    warn_of(skipped, "No news for %s: Yahoo lacks delisted and Beijing stocks.")
     silent: list[str] = []
     articles: list[dict[str, Any]] = []
     spans: list[Span] = []
     names = sorted(path.stem for path in folder.path.glob(f"{BY_ASSET}-*.parquet"))
-    files = {
-        article: name for name in names for held in folder.read(name) for article in held["id"]
-    }
-    # As for prices, those furthest behind go first.
+    files = {article: name for name in names for article in folder.read(name, _ARTICLES)["id"]}
+    # Those furthest behind go first, so that runs which meet the rate limit get to them all.
     reached = {key: end for name in names for key, _, end in folder.note(name).get("covered", [])}
     assets.sort(key=lambda asset: reached.get(asset, 0))
 
     def latest(asset: str) -> list[Any]:
-        return ask(asset, session, lambda ticker: ticker.get_news(count=_ARTICLES_ASKED))
+        return _ask(asset, session, lambda ticker: ticker.get_news(count=_ARTICLES_ASKED))
 
     def save() -> None:
         _add_articles(folder, articles, spans, files)
@@ -113,7 +128,7 @@ def news(folder: Folder, listings: Listings, session: Any) -> None:
 
 def _is_beyond_yahoo(asset: str, listings: Listings) -> bool:
     """Whether the stock is one that whole stock lists hold, and that no rerun would bring."""
-    return asset in listings.delisted or (asset.endswith(".BJ") and listings.vouches_for(asset))
+    return asset in listings.delisted or (asset.endswith(".BJ") and asset in listings.dated)
 
 
 def _for_each(assets: list[str], work: Callable[[str], None]) -> None:
@@ -139,15 +154,18 @@ def _for_each(assets: list[str], work: Callable[[str], None]) -> None:
 def _prices(
     folder: Folder, start: pd.Timestamp, end: pd.Timestamp, asset: str, session: Any
 ) -> None:
+    held = folder.read(asset, _BAR_SCHEMA)
     if note := folder.note(asset):
         first, last = pd.Timestamp(note["start"]), pd.Timestamp(note["end"])
         if first <= start and end <= last:
             return
         # A split or dividend restates all history, so old bars are fetched again with the new.
         start, end = min(start, first), max(end, pd.Timestamp(note["asked"]))
-    span = {"start": f"{start:%Y-%m-%d}", "end": f"{end + _DAY:%Y-%m-%d}"}  # its end is exclusive
+    elif len(held):  # saved again without its note
+        start, end = min(start, *held["date"]), max(end, *held["date"])
+    span = {"start": f"{start:%Y-%m-%d}", "end": f"{end + DAY:%Y-%m-%d}"}  # its end is exclusive
     asked = waiting.now()
-    history = ask(asset, session, lambda t: t.history(**span, auto_adjust=False, actions=False))
+    history = _ask(asset, session, lambda t: t.history(**span, auto_adjust=False, actions=False))
     if history.empty:
         raise NoBars("Yahoo has no bars on those days.")
     if not set(_BARS) <= set(history.columns):
@@ -160,20 +178,13 @@ def _prices(
     bars = (
         bars.filter(pl.col("date").is_between(start, end)).unique("date", keep="last").sort("date")
     )
-    for held in folder.read(asset):
-        lost = len(held.join(bars, on="date", how="anti"))
-        if lost > max(1, len(held) * _STRAY_SHARE):
-            raise FetchError(f"Yahoo's reply lacks {lost} bars that are saved, so those were kept.")
+    if (lost := len(held.join(bars, on="date", how="anti"))) > max(1, len(held) * _STRAY_SHARE):
+        raise FetchError(f"Yahoo's reply lacks {lost} bars that are saved, so those were kept.")
     # A bar that may still change does not count as covered.
     local = asked.tz_convert(history.index.tz).tz_localize(None)
-    settled = (local - (A_SHARES_SETTLED if is_a_share(asset) else _DAY)).normalize()
-    folder.write(
-        asset,
-        bars,
-        start=span["start"],
-        end=f"{min(end, settled):%Y-%m-%d}",
-        asked=f"{end:%Y-%m-%d}",
-    )
+    settled = (local - (A_SHARES_SETTLED if is_a_share(asset) else DAY)).normalize()
+    covered_to = f"{min(end, settled):%Y-%m-%d}"
+    folder.write(asset, bars, start=span["start"], end=covered_to, asked=f"{end:%Y-%m-%d}")
 
 
 def _articles(items: list[Any], asset: str) -> list[dict[str, Any]]:
@@ -211,12 +222,49 @@ def _add_articles(
         by_file[name].append(article)
     covers = {f"{BY_ASSET}-{day}": cut for day, cut in by_day(spans, "UTC").items()}
     for name in sorted({*by_file, *covers}):
-        note, held = folder.note(name), folder.read(name)
-        rows = pl.concat([*held, pl.DataFrame(by_file[name], _ARTICLES)])
+        held, note = folder.read(name, _ARTICLES), folder.note(name)
+        rows = pl.concat([held, pl.DataFrame(by_file[name], _ARTICLES)])
         tickers = pl.col("tickers").explode().unique().sort()
         rows = rows.group_by("id").agg(pl.exclude("tickers").first(), tickers)
         rows = rows.sort("published", "id")
         covered = merged([*note.get("covered", []), *covers.get(name, [])])
-        if not (held and rows.equals(held[0]) and covered == merged(note.get("covered", []))):
+        if not (note and rows.equals(held) and covered == merged(note.get("covered", []))):
             seen = seen_unrecorded(folder.file(name), note)
             folder.write(name, rows, covered=covered, seen=seen)
+
+
+def _ask(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
+    """Put `question` to the asset's `yfinance.Ticker`, and try again after passing faults."""
+    if asset.endswith(".BJ"):
+        raise NotOnYahoo("Yahoo does not cover the Beijing exchange. Use tushare.")
+    return retry(lambda: _attempt(asset, session, question))
+
+
+def _attempt(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
+    import yfinance as yf
+
+    yf.data.YfData.cache_get.cache_clear()  # it remembers failed replies too
+    # Unless it is told to raise, it returns an empty table for a failure.
+    was_hiding, yf.config.debug.hide_exceptions = yf.config.debug.hide_exceptions, False
+    try:
+        ticker = yf.Ticker(asset.replace(".SH", ".SS"), session=session)
+        return question(ticker)
+    except yf.exceptions.YFRateLimitError:
+        raise RateLimit("Yahoo's rate limit was reached.") from None
+    except yf.exceptions.YFTickerMissingError as error:
+        cause = str(error.rationale)
+        # A server error looks like missing prices for which Yahoo gave no reason. Only a true
+        # answer describes the stock as well.
+        no_reason = (
+            isinstance(error, yf.exceptions.YFPricesMissingError) and error.yahoo_reason is None
+        )
+        is_described = no_reason and ticker.get_history_metadata().get("exchangeTimezoneName")
+        if is_described or "doesn't exist for" in cause:
+            raise NoBars("Yahoo has no bars on those days.") from None
+        if no_reason or "server error" in cause.lower():
+            raise PassingFault(f"Yahoo failed for {asset}: {cause}.") from None
+        raise NotOnYahoo(f"Yahoo has nothing under this code for these dates ({cause}).") from None
+    except Exception as error:  # its transports have no error class in common
+        raise PassingFault(f"Yahoo failed for {asset}: {str(error)[:LONGEST_QUOTE]}.") from None
+    finally:
+        yf.config.debug.hide_exceptions = was_hiding

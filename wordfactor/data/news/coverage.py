@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordfactor.data.io.sources import Table, expand
@@ -145,7 +144,7 @@ def read_note(path: Path) -> dict[str, Any]:
     """What a download noted with a file; nothing if the file is missing, damaged or not ours."""
     try:
         return json.loads((pq.read_schema(path).metadata or {}).get(NOTE_KEY, "{}"))
-    except (FileNotFoundError, pa.ArrowInvalid):
+    except (OSError, ValueError):
         return {}
 
 
