@@ -288,10 +288,8 @@ def _holds_more(path: Path, table: pl.DataFrame) -> bool:
         old = read_stocks(path)
     except InputError:
         return False
-    return (
-        old["dated"].sum() > table["dated"].sum()
-        or old["asset"].nunique() > table["asset"].n_unique()
-    )
+    has_more_names = old["dated"].sum() > table["dated"].sum()
+    return has_more_names or old["asset"].nunique() > table["asset"].n_unique()
 
 
 def _listings(assets: Any) -> Listings:

@@ -91,14 +91,13 @@ class _Site:
         page["list"] = mended
 
 
-def _older(params: dict[str, Any], response: requests.Response, before: int) -> dict[str, Any]:
+def _older(before: int, params: dict[str, Any], response: requests.Response) -> dict[str, Any]:
     """The parameters of a wire's next page. The last one reached back to the Unix time `before`."""
     if "sortEnd" in params:  # eastmoney
         return params | {"sortEnd": response.json()["data"]["sortEnd"]}
     if "last_time" in params:  # cls, where the last page may have ended within a second
-        params = {name: params[name] for name in params if name != "sign"} | {
-            "last_time": before + 1
-        }
+        params = params | {"last_time": before + 1}
+        del params["sign"]
         digest = hashlib.sha1(urlencode(params).encode()).hexdigest()
         return params | {"sign": hashlib.md5(digest.encode()).hexdigest()}
     return params | {"page": int(params["page"]) + 1}
@@ -109,7 +108,7 @@ def _answer(function: Any, arguments: dict[str, Any], site: _Site) -> dict[str, 
     site.begin()
     try:
         if before:
-            site.begin(_older(*last_page, before))
+            site.begin(_older(before, *last_page))
         rows = function(**arguments).astype("string").fillna("").to_dict("records")
     except Exception as error:  # akshare has no error class of its own for a bad reply
         if site.promised != 0:  # it also fails on a day without announcements

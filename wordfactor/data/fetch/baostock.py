@@ -96,29 +96,30 @@ class Baostock:
         return self._table(self.schema, query, *arguments).with_columns(preclose=reference)
 
     def _table(self, schema: dict[str, Any], query: str, *arguments: str) -> pl.DataFrame:
-        def attempt() -> pl.DataFrame:
-            try:
-                if not self.is_logged_in:
-                    self.ask("login")
-                # After any failure the connection may hold half a reply, so a new one is made.
-                self.is_logged_in = False
-                reply = self.ask(query, *arguments)
-                rows = pl.DataFrame(
-                    reply.data, reply.fields if reply.data else list(schema), orient="row"
-                )
-                texts = rows.select(pl.col(list(schema)).cast(pl.String).replace("", None))
-                table = texts.cast(pl.Schema(schema))
-            except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
-                raise PassingFault(f"baostock sent a garbled reply to {query}.") from None
-            self.is_logged_in = True
-            return table
+        return retry(lambda: self._attempt(schema, query, *arguments))
 
-        return retry(attempt)
+    def _attempt(self, schema: dict[str, Any], query: str, *arguments: str) -> pl.DataFrame:
+        if not self.is_logged_in:
+            self.ask("login")
+        # After any failure the connection may hold half a reply, so a new one is made.
+        self.is_logged_in = False
+        reply = self.ask(query, *arguments)
+        try:
+            rows = pl.DataFrame(reply.data, reply.fields if reply.data else [*schema], orient="row")
+            texts = rows.select(pl.col(list(schema)).cast(pl.String).replace("", None))
+            table = texts.cast(pl.Schema(schema))
+        except (TypeError, ValueError, pl.exceptions.PolarsError):
+            raise PassingFault(f"baostock's {query} sent a garbled table.") from None
+        self.is_logged_in = True
+        return table
 
     def ask(self, function: str, *arguments: str) -> Any:
         """One call of the client, in silence. A failure raises `FetchError`."""
-        with redirect_stdout(io.StringIO()):
-            reply = getattr(self._client, function)(*arguments)
+        try:
+            with redirect_stdout(io.StringIO()):
+                reply = getattr(self._client, function)(*arguments)
+        except (LookupError, TypeError, ValueError):
+            raise PassingFault(f"baostock's {function} sent a garbled reply.") from None
         said = f"{reply.error_code} {reply.error_msg}"[:LONGEST_QUOTE]
         if reply.error_code == _BLACKLISTED:
             raise FetchError(
@@ -145,5 +146,5 @@ def connected() -> Iterator[Baostock]:
         with patch.object(client.util.socketutil, "socket", sockets):
             yield (provider := Baostock(client))
         if provider.is_logged_in:
-            with suppress(FetchError, LookupError):  # all that was asked for is saved
+            with suppress(FetchError):  # all that was asked for is saved
                 provider.ask("logout")

@@ -20,7 +20,7 @@ from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.waiting import DAY, FetchError, beijing_now, counted, log, warn_of
 from wordfactor.errors import InputError
 from wordfactor.market.clock import Clock
-from wordfactor.market.codes import calendar_for
+from wordfactor.market.codes import calendar_of
 
 # By this hour the day's bars, factors and limits have all arrived.
 A_SHARES_SETTLED = pd.Timedelta(hours=18)
@@ -43,7 +43,7 @@ class Listings:
         outside = (self.table["start"] > end) | (self.table["end"] < start)
         has_opened = cache(lambda calendar: _has_opened(calendar, start, end))
         listed = self.table.loc[~outside, "asset"].unique()
-        codes = [code for code in listed if has_opened(_calendar(code))]
+        codes = [code for code in listed if has_opened(calendar_of(code))]
         if not codes:
             log.warning("Nothing to fetch: none of the stocks traded on those days.")
         return codes
@@ -59,18 +59,8 @@ class Listings:
         return set(self.table.dropna(subset=["start", "end"], how="all")["asset"])
 
 
-def _calendar(code: str) -> str | None:
-    """None for what may trade on any day, such as BTC-USD, and for a market that is not known."""
-    try:
-        return (
-            None if code.startswith("^") or "=" in code or "-USD" in code else calendar_for([code])
-        )
-    except InputError:
-        return None
-
-
 def _has_opened(calendar: str | None, start: pd.Timestamp, end: pd.Timestamp) -> bool:
-    if calendar is None:
+    if calendar is None:  # it may trade on any day, as BTC-USD does
         return True
     try:
         Clock(calendar).check_reaches(end)

@@ -1,6 +1,6 @@
 """What tushare gives: the stock list, daily bars, index members and news."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -14,44 +14,13 @@ from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.data.news.coverage import seconds
 
 _KEY = ["ts_code", "trade_date"]
-_DAILY = Endpoint(
-    "daily", cap=6000, key="ts_code trade_date",
-    numbers="open high low close pre_close change pct_chg vol amount",
-)  # fmt: skip
-_FACTORS = Endpoint(
-    "adj_factor",
-    cap=6000,
-    key="ts_code trade_date",
-    numbers="adj_factor",
-    without="returns are adjusted by pre_close",
-)
-_LIMITS = Endpoint(
-    "stk_limit",
-    cap=5800,
-    key="ts_code trade_date",
-    numbers="up_limit down_limit",
-    without="price limits are computed from the rules",
-)
-_STOCKS = Endpoint(
-    "stock_basic",
-    cap=6000,
-    key="ts_code name",
-    texts="industry fullname list_date delist_date",
-)
-_STOCKS_IF_ANY = replace(_STOCKS, without="codes cannot be checked against the stock list")
-_NAMES = Endpoint(
-    "namechange",
-    cap=10_000,
-    key="ts_code name start_date",
-    texts="end_date",
-    without="some or all stocks have no name history",
-)
-_WEIGHTS = Endpoint(
-    "index_weight", cap=6000, key="con_code trade_date", texts="index_code", numbers="weight"
-)
-_BEIJING_CODES = Endpoint(
-    "bse_mapping", cap=1000, key="o_code n_code", without="Beijing stocks keep their old codes"
-)
+_DAILY = Endpoint("daily", 6000, numbers="open high low close pre_close change pct_chg vol amount")
+_FACTORS = Endpoint("adj_factor", 6000, numbers="adj_factor")
+_LIMITS = Endpoint("stk_limit", 5800, numbers="up_limit down_limit")
+_STOCKS = Endpoint("stock_basic", 6000, "ts_code name", "industry fullname list_date delist_date")
+_NAMES = Endpoint("namechange", 10_000, "ts_code name start_date", "end_date")
+_WEIGHTS = Endpoint("index_weight", 6000, "con_code trade_date", "index_code", numbers="weight")
+_BEIJING_CODES = Endpoint("bse_mapping", 1000, "o_code n_code")
 _STATUSES = ["L", "P", "D"]  # listed, paused and delisted
 # Companies that kept their listing under a new code. Beijing's come from tushare.
 _RECODED = {
@@ -62,8 +31,8 @@ _RECODED = {
 _TWINS = {f"000{n}.SH": f"399{n}.SZ" for n in (300, 852, 903, 905, 906)}
 _TWINS |= {shenzhen: shanghai for shanghai, shenzhen in _TWINS.items()}
 
-_NEWS = Endpoint("news", cap=1500, key="datetime content", texts="title channels")
-_MAJOR_NEWS = Endpoint("major_news", cap=400, key="pub_time title", texts="content src")
+_NEWS = Endpoint("news", 1500, "datetime content", "title channels")
+_MAJOR_NEWS = Endpoint("major_news", 400, "pub_time title", "content src")
 _ARTICLES = dict.fromkeys("datetime title content channels src repeated_content".split(), pl.String)
 _SECOND = pd.Timedelta(seconds=1)
 # Articles reach tushare a little after they are published, and a stalled source may catch up.
@@ -78,13 +47,11 @@ class Tushare(Client):
 
     def stocks(self) -> tuple[pl.DataFrame, bool]:
         """Listed, paused and delisted stocks under each name, and whether nothing was denied."""
-        listings = _once_each([self.rows(_STOCKS, list_status=status) for status in _STATUSES])
+        listings = _listings(self.rows)
         if listings.is_empty():
             raise FetchError("tushare sent an empty stock list. Run again later.")
         # No date range: it filters on announcement dates, which old names lack.
         changes = self.optional(_NAMES)
-        if self.went_without:
-            return _merge([listings]), False
         changes = changes.filter(pl.col("ts_code").is_in(listings["ts_code"].implode()))
         # The whole-market reply leaves out rows that a reply for one stock has.
         doubtful = _doubtful(listings, _merge([listings, changes]))
@@ -117,8 +84,7 @@ class Tushare(Client):
 
     @cached_property
     def _listed(self) -> list[str]:
-        replies = [self.optional(_STOCKS_IF_ANY, list_status=status) for status in _STATUSES]
-        return _once_each(replies)["ts_code"].to_list()
+        return _listings(self.optional)["ts_code"].to_list()
 
     @cached_property
     def _beijing_codes(self) -> dict[str, str]:
@@ -133,9 +99,9 @@ class Tushare(Client):
         return recoded.unique([column, "trade_date"], keep="first").sort("trade_date", column)
 
 
-def _once_each(replies: list[pl.DataFrame]) -> pl.DataFrame:
-    """Every stock of the lists once, under today's code."""
-    table = union(replies)
+def _listings(rows: Callable[..., pl.DataFrame]) -> pl.DataFrame:
+    """Every stock once, under today's code. `rows` is a client's `rows` or `optional`."""
+    table = union([rows(_STOCKS, list_status=status) for status in _STATUSES])
     renamed = [old for old, new in _RECODED.items() if new in table["ts_code"]]
     return table.filter(
         pl.col("ts_code").str.contains(r"^\d{6}\.") & ~pl.col("ts_code").is_in(renamed)
@@ -143,7 +109,7 @@ def _once_each(replies: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def _merge(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    return pl.from_pandas(read_stocks([table.to_pandas() for table in tables]))
+    return pl.from_pandas(read_stocks([table.to_pandas() for table in tables if len(table)]))
 
 
 def _doubtful(listings: pl.DataFrame, merged: pl.DataFrame) -> list[str]:
@@ -156,13 +122,8 @@ def _doubtful(listings: pl.DataFrame, merged: pl.DataFrame) -> list[str]:
         pl.col(n).str.normalize("NFKC").str.replace_all(" ", "") for n in ["name", "last"]
     )
     current = (name == last) | name.str.contains("^(XD|XR|DR|N|C)")
-    return (
-        listings.join(histories, on="ts_code")
-        .filter(~(pl.col("dated") & current))["ts_code"]
-        .unique()
-        .sort()
-        .to_list()
-    )
+    doubtful = listings.join(histories, on="ts_code").filter(~(pl.col("dated") & current))
+    return sorted(set(doubtful["ts_code"]))
 
 
 def news(client: Client, folder: Folder, days: pd.DatetimeIndex, sources: list[str]) -> None:
@@ -183,13 +144,9 @@ def news(client: Client, folder: Folder, days: pd.DatetimeIndex, sources: list[s
     warn_of(empty, "tushare has no news for %s. The source may have stalled, or be misspelt.")
 
 
-def _endpoint(source: str) -> Endpoint:
-    return _NEWS if source.isascii() else _MAJOR_NEWS
-
-
 def _window(client: Client, source: str, first: pd.Timestamp, last: pd.Timestamp) -> pl.DataFrame:
     """The articles from `first` to `last`, halving the span for as long as a reply is full."""
-    endpoint = _endpoint(source)
+    endpoint = _NEWS if source.isascii() else _MAJOR_NEWS
     # A second wider, since tushare does not say whether its bounds are inclusive.
     since, until = str(first - _SECOND), str(last + _SECOND)
     ask = client.rows if first == last else client.page  # one second cannot be halved
@@ -214,7 +171,7 @@ def _mark_repeated_bodies(rows: pl.DataFrame, source: str) -> pl.DataFrame:
 
     Left in `content`, its companies would be counted once for every title.
     """
-    if _endpoint(source) is _NEWS:
+    if source.isascii():
         return rows
     repeated = pl.col("title") != pl.col("title").first().over("content")
     return rows.with_columns(

@@ -11,7 +11,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -46,6 +46,14 @@ _CODES_A_CALL = 500
 _ROUND_CAP = 50
 # How many times the pages are gone through, each time with their edges somewhere else.
 _PASSES = 5
+# What follows from going on without an endpoint.
+_WITHOUT = {
+    "adj_factor": "returns are adjusted by pre_close",
+    "stk_limit": "price limits are computed from the rules",
+    "stock_basic": "codes cannot be checked against the stock list",
+    "namechange": "some or all stocks have no name history",
+    "bse_mapping": "Beijing stocks keep their old codes",
+}
 
 
 class NoAccess(FetchError):
@@ -54,17 +62,14 @@ class NoAccess(FetchError):
 
 @dataclass(frozen=True)
 class Endpoint:
-    """`key` lists the fields that a reply must have. `cap` is the most rows that one holds.
-
-    `without` says what follows from going on without the endpoint, where that is possible.
-    """
+    """`cap` is the most rows that a reply holds, and `key` lists the fields that it must have."""
 
     name: str
     cap: int
-    key: str
+    key: str = "ts_code trade_date"
     texts: str = ""
     numbers: str = ""
-    without: str = ""
+    is_needed: bool = True
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -112,14 +117,12 @@ class Client:
         self, endpoint: Endpoint, codes: Codes | None = None, **params: Any
     ) -> pl.DataFrame:
         """`rows`, or none if the account may not use the endpoint, or only a few times."""
-        if endpoint.name not in self.went_without:
+        if (name := endpoint.name) not in self.went_without:
             try:
-                return self.rows(endpoint, codes, **params)
+                return self.rows(replace(endpoint, is_needed=False), codes, **params)
             except NoAccess as refusal:
-                self.went_without.add(endpoint.name)
-                log.warning(
-                    "Going on without %s, so %s. %s", endpoint.name, endpoint.without, refusal
-                )
+                self.went_without.add(name)
+                log.warning("Going on without %s, so %s. %s", name, _WITHOUT[name], refusal)
         return pl.DataFrame(schema=endpoint.schema)
 
     def _pages(
@@ -165,7 +168,7 @@ class Client:
                 proxies={"http": ""},
             )
             is_ok = response.status_code == requests.codes.ok
-            reply = json.loads(response.text) if is_ok else {"code": None}
+            reply: Any = json.loads(response.text) if is_ok else {"code": None}
             if reply["code"] == 0 and set(endpoint.key.split()) <= set(reply["data"]["fields"]):
                 return pd.DataFrame(reply["data"]["items"], columns=reply["data"]["fields"])
             said = self._quote(reply["msg"] if reply["code"] else "an error instead of a table")
@@ -216,15 +219,11 @@ def _refusal(endpoint: Endpoint, said: str) -> FetchError | None:
     # Rate limits first: their older wording also speaks of permission.
     if re.search("频率超限|最多访问", said):
         if re.search("/天|每天|每日", said):
-            return NoAccess(
-                f"Today's tushare quota for {name} is spent. Carry on tomorrow. ({said})"
-            )
-        message, calls = (
-            f"tushare's rate limit for {name} was reached.",
-            re.search(r"(\d+)\s*次", said),
-        )
+            return NoAccess(f"The tushare quota for {name} is spent. Carry on tomorrow. ({said})")
+        message = f"tushare's rate limit for {name} was reached."
+        calls = re.search(r"(\d+)\s*次", said)
         # A table that can be gone without is not worth a long wait.
-        if endpoint.without and ("小时" in said or (calls and int(calls[1]) < _FEW_CALLS)):
+        if not endpoint.is_needed and ("小时" in said or (calls and int(calls[1]) < _FEW_CALLS)):
             return NoAccess(message)
         if "小时" in said:
             return RateLimit(message, pause=10 * _MINUTE, patience=2 * _HOUR)
@@ -235,7 +234,5 @@ def _refusal(endpoint: Endpoint, said: str) -> FetchError | None:
         return FetchError(f"The tushare token is in use from too many IP addresses. ({said})")
     if re.search("权限|积分|接口名", said):
         needs = "its news licence, which points do not unlock" if "news" in name else "more points"
-        return NoAccess(
-            f"This tushare account has no permission for {name}: it needs {needs}. ({said})"
-        )
+        return NoAccess(f"tushare gives no permission for {name}: it needs {needs}. ({said})")
     return None

@@ -119,11 +119,10 @@ def news(folder: Folder, listings: Listings, session: Any) -> None:
         _for_each(assets, add)
     finally:
         save()
-    message = f"Yahoo sent no news for {', '.join(silent)}. It does that on a server error too."
-    if silent and len(silent) == len(assets):
-        raise FetchError(f"{message} Check the codes, or run again later.")
-    if silent:
-        log.warning(message)
+    message = "Yahoo sent no news for %s. It does that on a server error too."
+    if silent and silent == assets:
+        raise FetchError(f"{message % ', '.join(silent)} Check the codes, or run again later.")
+    warn_of(silent, message)
 
 
 def _is_beyond_yahoo(asset: str, listings: Listings) -> bool:
@@ -175,16 +174,14 @@ def _prices(
         asset=pl.lit(asset),
         **{ours: pl.Series(history[theirs].to_numpy(float)) for theirs, ours in _BARS.items()},
     )
-    bars = (
-        bars.filter(pl.col("date").is_between(start, end)).unique("date", keep="last").sort("date")
-    )
+    bars = bars.filter(pl.col("date").is_between(start, end)).unique("date", keep="last")
     if (lost := len(held.join(bars, on="date", how="anti"))) > max(1, len(held) * _STRAY_SHARE):
         raise FetchError(f"Yahoo's reply lacks {lost} bars that are saved, so those were kept.")
     # A bar that may still change does not count as covered.
     local = asked.tz_convert(history.index.tz).tz_localize(None)
     settled = (local - (A_SHARES_SETTLED if is_a_share(asset) else DAY)).normalize()
     covered_to = f"{min(end, settled):%Y-%m-%d}"
-    folder.write(asset, bars, start=span["start"], end=covered_to, asked=f"{end:%Y-%m-%d}")
+    folder.write(asset, bars.sort("date"), start=span["start"], end=covered_to, asked=f"{end:%F}")
 
 
 def _articles(items: list[Any], asset: str) -> list[dict[str, Any]]:
@@ -255,9 +252,8 @@ def _attempt(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
         cause = str(error.rationale)
         # A server error looks like missing prices for which Yahoo gave no reason. Only a true
         # answer describes the stock as well.
-        no_reason = (
-            isinstance(error, yf.exceptions.YFPricesMissingError) and error.yahoo_reason is None
-        )
+        is_about_prices = isinstance(error, yf.exceptions.YFPricesMissingError)
+        no_reason = is_about_prices and error.yahoo_reason is None
         is_described = no_reason and ticker.get_history_metadata().get("exchangeTimezoneName")
         if is_described or "doesn't exist for" in cause:
             raise NoBars("Yahoo has no bars on those days.") from None
