@@ -111,7 +111,7 @@ def test_a_lasting_rate_limit_stops_the_run(yahoo, prices):
 
 
 def test_the_insides_of_yfinance_have_not_moved(yahoo):
-    """`yahoo._attempt` relies on each of these."""
+    """`yahoo._ask` relies on each of these."""
     import yfinance
 
     assert callable(yfinance.data.YfData.cache_get.cache_clear)
@@ -150,7 +150,7 @@ def test_news_of_an_unknown_shape_is_an_error(yahoo, news):
 def test_an_undated_item_loses_no_other(yahoo, news, caplog):
     yahoo.news = {"AAPL": [story(1, None), story(2, "2024-03-04T14:00:00Z")]}
     assert news("AAPL")["title"].tolist() == ["Story 2"]
-    assert "Left out 1 articles on AAPL" in caplog.text
+    assert "Left out 1 articles that Yahoo's page of AAPL" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -99,9 +99,8 @@ def _start() -> subprocess.Popen[str]:
 def stocks(client: Akshare) -> tuple[pl.DataFrame, bool]:
     """Listed and delisted stocks under their known names, and whether every site answered."""
     table = partial(_table, client)
-    shanghai = pl.concat(
-        table("stock_info_sh_name_code", _SHANGHAI, symbol=board) for board in ["主板A股", "科创板"]
-    )
+    boards = ["主板A股", "科创板"]
+    shanghai = pl.concat(table("stock_info_sh_name_code", _SHANGHAI, symbol=b) for b in boards)
     name = pl.when(pl.col("name").str.contains(_MARKED)).then("company").otherwise("name")
     lists = [
         shanghai.with_columns(name=name).drop("company"),
@@ -127,7 +126,7 @@ def stocks(client: Akshare) -> tuple[pl.DataFrame, bool]:
 
 
 def _table(client: Akshare, function: str, columns: dict[str, str], **options: str) -> pl.DataFrame:
-    rows = retry(lambda: client.call(function, columns, **options))[0]
+    rows = retry(client.call, function, columns, **options)[0]
     codes = pl.Series([normalize_code(code) for code in rows["ts_code"]], dtype=pl.String)
     rows = rows.with_columns(ts_code=codes).filter(codes.str.contains(_A_SHARE))
     if rows.is_empty():
@@ -140,13 +139,10 @@ def _history(listings: pl.DataFrame, renames: pl.DataFrame) -> pl.DataFrame:
     shenzhen = listings.filter(pl.col("ts_code").str.ends_with(".SZ"))
     renames = renames.join(shenzhen, on="ts_code", how="semi").sort("start_date")
     originals = renames.unique("ts_code", keep="first").select("ts_code", "before")
+    # An ST name that no rename brought shows a hole in the list, so it is left undated.
+    is_known = pl.col("before").is_not_null() | ~pl.col("name").str.contains("ST|PT|退")
+    known = shenzhen.join(originals, on="ts_code", how="left").filter(is_known)
     # A day before any listing, to which the first name is then cut.
-    first = (
-        shenzhen.join(originals, on="ts_code", how="left")
-        .filter(
-            # An ST name that no rename brought shows a hole in the list, so it is left undated.
-            pl.col("before").is_not_null() | ~pl.col("name").str.contains("ST|PT|退")
-        )
-        .select("ts_code", name=pl.coalesce("before", "name"), start_date=pl.lit("1990-01-01"))
-    )
+    name, start = pl.coalesce("before", "name"), pl.lit("1990-01-01")
+    first = known.select("ts_code", name=name, start_date=start)
     return pl.concat([first, renames.drop("before")])

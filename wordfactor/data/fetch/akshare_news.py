@@ -6,7 +6,6 @@ not hold up a collector.
 
 from collections import Counter
 from contextlib import suppress
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from wordfactor.data.fetch.waiting import (
     DAY,
     FetchError,
     PassingFault,
+    check_dated,
     counted,
     log,
     retry,
@@ -47,17 +47,13 @@ _NOTICES = {
     "url": "网址",
     "shown": "名称",  # where the worker puts the time at which the site showed it
 }
-_COLUMNS = ["datetime", "title", "content", "src", "codes", "category", "url"]
-_SCHEMA = dict.fromkeys(_COLUMNS, pl.String)
+_SCHEMA = dict.fromkeys("datetime title content src codes category url".split(), pl.String)
 # What tells one announcement from another. The rest of its link holds a stock's code.
 _NUMBER = pl.col("url").str.extract(r"([^/]*)$")
 _STAMP = "%Y-%m-%d %H:%M:%S"
-_UNIX_TIME = (
-    pl.col("datetime")
-    .str.to_datetime(_STAMP, strict=False)
-    .dt.replace_time_zone(BEIJING, ambiguous="latest", non_existent="null")
-    .dt.epoch("s")
-)
+_TIME = pl.col("datetime").str.to_datetime(_STAMP, strict=False)
+# Beijing has no summer time.
+_UNIX_TIME = _TIME.dt.epoch("s") + seconds("1970-01-01")
 # A wire whose newest article is older than this may have stalled, and proves nothing since.
 _FRESH_SECONDS = 3600
 # A wire that keeps failing may have banned us, so it is left alone for longer each time.
@@ -106,9 +102,8 @@ def _poll(client: Akshare, path: Path, wire: str) -> None:
         for _ in range(MOST_PAGES[wire] - 1):
             if oldest <= last_held:
                 break
-            longer = pl.concat([reply, _page(client, wire, before=oldest)]).unique(
-                maintain_order=True
-            )
+            older = _page(client, wire, before=oldest)
+            longer = pl.concat([reply, older]).unique(maintain_order=True)
             if len(longer) == len(reply):
                 break
             reply, oldest = longer, min(oldest, reach(_times(longer))[0])
@@ -117,10 +112,7 @@ def _poll(client: Akshare, path: Path, wire: str) -> None:
         _add(folder, reply, (wire, oldest, end), last_held)
     if last_held + 1 < oldest:
         since, until = (pd.Timestamp(at, unit="s", tz=BEIJING) for at in (last_held, oldest))
-        log.warning(
-            "The polls of %s did not overlap, so news from %s to %s may be missing. The gap is "
-            "recorded.", wire, f"{since:{_STAMP}}", f"{until:{_STAMP}}",
-        )  # fmt: skip
+        log.warning("The polls of %s did not overlap, so %s to %s is a gap.", wire, since, until)
 
 
 def _last_held(folder: Folder, wire: str, newest: int) -> int | None:
@@ -153,7 +145,7 @@ def _add(folder: Folder, reply: pl.DataFrame, span: Span, last_held: int) -> Non
         covered = merged([*had, *spans.get(day, [])])
         added = new.filter(pl.col("datetime").str.starts_with(day))
         if len(added) or covered != merged(noted[day]):
-            rows = pl.concat([held[day], added]).sort(_COLUMNS)
+            rows = pl.concat([held[day], added]).sort(*_SCHEMA)
             folder.write(f"{wire}-{day}", rows, covered=covered)
 
 
@@ -170,16 +162,13 @@ def _page(client: Akshare, wire: str, before: int | None = None) -> pl.DataFrame
     if "day" in rows:
         rows = rows.with_columns(datetime=pl.col("day") + " " + pl.col("datetime"))
     dated = _as_articles(rows, wire).filter(_UNIX_TIME.is_not_null())
-    if dated.is_empty():
-        raise PassingFault("Its reply holds no article with a time.")
-    if len(dated) < len(rows):
-        log.warning("Left out %d articles that %s sent with no time.", len(rows) - len(dated), wire)
+    check_dated(len(dated), max(len(rows), 1), wire)  # a wire is never empty
     return dated
 
 
 def _as_articles(rows: pl.DataFrame, source: str) -> pl.DataFrame:
     rows = rows.with_columns(src=pl.lit(source))
-    return rows.select(name if name in rows else pl.lit("").alias(name) for name in _COLUMNS)
+    return rows.select(name if name in rows else pl.lit("").alias(name) for name in _SCHEMA)
 
 
 def _unseen(reply: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
@@ -195,7 +184,7 @@ def _unseen(reply: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     new = reply.join(held, on="id", how="anti", maintain_order="left")
     new = new.join(edits, on="datetime", how="left", maintain_order="left")
     place = pl.int_range(pl.len()).over("datetime")
-    return new.filter(place >= pl.col("edits").fill_null(0)).select(_COLUMNS)
+    return new.filter(place >= pl.col("edits").fill_null(0)).select(*_SCHEMA)
 
 
 def _without(spans: list[Span], since: int, until: int) -> list[Span]:
@@ -212,11 +201,10 @@ def announcements(client: Akshare, path: Path, days: pd.DatetimeIndex) -> None:
     names = {f"{ANNOUNCEMENTS}-{day:%Y-%m-%d}": day for day in days}
     for name in counted([name for name in names if not Folder(path).is_complete(name)], "days"):
         day = names[name]
-        ask = partial(client.call, "stock_notice_report", _NOTICES, date=f"{day:%Y%m%d}")
-        reply, unsent = retry(ask)
+        reply, unsent = retry(client.call, "stock_notice_report", _NOTICES, date=f"{day:%Y%m%d}")
         sent = _one_row_each(reply.filter(day=f"{day:%Y-%m-%d}"), day)
         # One that counts only later would make the news seem to reach a cutoff that it has not.
-        public = Clock("XSHG").published(sent["datetime"].str.to_datetime(_STAMP))
+        public = Clock("XSHG").published(sent.select(_TIME).to_series())
         new = sent.filter(public.dt.epoch("s") <= seconds(asked))
         # The exchanges have no day without announcements, so the site's history stops short.
         is_blank = sent.is_empty() and day in past_trading_days
@@ -238,9 +226,8 @@ def _one_row_each(reply: pl.DataFrame, day: pd.Timestamp) -> pl.DataFrame:
     """Announcements with all their codes. Those are the text too, so that a search finds them."""
     codes = pl.Series([normalize_code(code) for code in reply["code"]], dtype=pl.String)
     rows = reply.with_columns(codes=codes).sort("codes").group_by(number=_NUMBER)
-    table = rows.agg(
-        pl.exclude("codes").first(), pl.col("codes").unique(maintain_order=True).str.join(" ")
-    )
+    all_codes = pl.col("codes").unique(maintain_order=True).str.join(" ")
+    table = rows.agg(pl.exclude("codes").first(), all_codes)
     shown = pl.col("shown").str.head(19).str.to_datetime(_STAMP, strict=False)
     # Midnight is how a bare date is written, and counts as the end of that day.
     time = pl.when(shown >= day - _DATED_AHEAD).then(shown).otherwise(day).dt.to_string(_STAMP)

@@ -36,9 +36,9 @@ class _Site:
         self.latest: Any = None
         self.begin()
 
-    def begin(self, params: dict[str, Any] | None = None) -> None:
-        """Start on a call. Any `params` take the place of those that akshare sends."""
-        self.requests, self.refused, self._params = 0, False, params
+    def begin(self, before: int | None = None) -> None:
+        """Start on a call. With `before`, it is for the page that follows the latest one."""
+        self.requests, self.refused, self._before = 0, False, before
         # How many announcements the site says that it has, and those that it has sent.
         self.promised: int | None = None
         self.sent: set[str] = set()
@@ -54,7 +54,8 @@ class _Site:
         time.sleep(max(0, self._last_asked.get(host, 0) + self._pause - time.monotonic()))
         # A timeout alone would not end a reply that trickles in.
         faulthandler.dump_traceback_later(4 * self._timeout, exit=True)
-        options["params"] = self._params or options.get("params")
+        if self._before:
+            options["params"] = _older(self._before, *self.latest)
         try:
             response = send(url, *arguments, **options | {"timeout": self._timeout})
         except requests.RequestException as error:
@@ -68,7 +69,7 @@ class _Site:
             reply = response.json()
             self._mend_announcements(reply["data"])
             response.json = lambda **_: reply
-        self.latest = options["params"], response
+        self.latest = options.get("params"), response
         return response
 
     def _mend_announcements(self, page: dict[str, Any]) -> None:
@@ -104,11 +105,9 @@ def _older(before: int, params: dict[str, Any], response: requests.Response) -> 
 
 
 def _answer(function: Any, arguments: dict[str, Any], site: _Site) -> dict[str, Any]:
-    before, last_page = arguments.pop("before", None), site.latest
-    site.begin()
+    last_page = site.latest
+    site.begin(arguments.pop("before", None))
     try:
-        if before:
-            site.begin(_older(before, *last_page))
         rows = function(**arguments).astype("string").fillna("").to_dict("records")
     except Exception as error:  # akshare has no error class of its own for a bad reply
         if site.promised != 0:  # it also fails on a day without announcements

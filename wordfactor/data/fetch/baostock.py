@@ -43,10 +43,6 @@ _FIRST_DAY = pd.Timestamp("1990-12-19")
 class _Socket(socket.socket):
     """Raises if the server hangs up, or takes too long over a reply."""
 
-    def connect(self, address: Any) -> None:
-        self.settimeout(TIMEOUT_SECONDS)
-        super().connect(address)
-
     def send(self, data: Any, flags: int = 0) -> int:
         self._deadline = time.monotonic() + TIMEOUT_SECONDS
         return super().send(data, flags)
@@ -84,7 +80,7 @@ class Baostock:
         days = [f"{day:%F}" for day in [*pd.date_range(first, last - DAY, freq="7D"), last]]
         query, updated = f"query_{INDEXES[index]}_stocks", pl.col("updateDate")
         # A list that was updated after the day asked for is not the list of that day.
-        rows = pl.concat(self._table(_MEMBERS, query, day).filter(updated <= day) for day in days)
+        rows = pl.concat(retry(self._table, _MEMBERS, query, d).filter(updated <= d) for d in days)
         dated = rows.select("code", date=pl.max_horizontal(updated, pl.lit(days[0])))
         return dated.unique().sort("date", "code")
 
@@ -93,12 +89,9 @@ class Baostock:
         # A suspended day has no move. Should it repeat an ex-date's reference price beside the old
         # close, that dividend must not count again on each such day.
         reference = pl.when(tradestatus=0).then("close").otherwise("preclose")
-        return self._table(self.schema, query, *arguments).with_columns(preclose=reference)
+        return retry(self._table, self.schema, query, *arguments).with_columns(preclose=reference)
 
     def _table(self, schema: dict[str, Any], query: str, *arguments: str) -> pl.DataFrame:
-        return retry(lambda: self._attempt(schema, query, *arguments))
-
-    def _attempt(self, schema: dict[str, Any], query: str, *arguments: str) -> pl.DataFrame:
         if not self.is_logged_in:
             self.ask("login")
         # After any failure the connection may hold half a reply, so a new one is made.
@@ -140,7 +133,9 @@ def connected() -> Iterator[Baostock]:
 
         def new_socket(*kind: int) -> _Socket:
             stack.close()  # the one before
-            return stack.enter_context(_Socket(*kind))
+            connection = stack.enter_context(_Socket(*kind))
+            connection.settimeout(TIMEOUT_SECONDS)
+            return connection
 
         sockets = SimpleNamespace(**vars(socket) | {"socket": new_socket})
         with patch.object(client.util.socketutil, "socket", sockets):

@@ -62,7 +62,7 @@ class Folder:
             whole = pl.read_parquet(data)
             rows = pl.concat([empty, whole.select(empty.columns)])
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-            self._set_aside(name, "cannot be read, so it is fetched again as far as possible")
+            self._set_aside(name, "cannot be read")
             self.file(name).unlink()
             return empty
         if whole.width > rows.width:
@@ -74,7 +74,7 @@ class Folder:
         if self.file(name).exists() and not self.note(name):
             self._set_aside(name, "was damaged, or saved by another program")
         table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
-        table = table.replace_schema_metadata({NOTE_KEY: json.dumps({"format": _FORMAT, **note})})
+        table = table.replace_schema_metadata(_noted(note))
         with replacing(self.file(name)) as scratch:
             pq.write_table(table, scratch, compression="zstd")
 
@@ -135,9 +135,11 @@ def save_table(rows: pl.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".csv":
             rows.write_csv(scratch, include_bom=True, datetime_format="%Y-%m-%d")
         else:
-            rows.write_parquet(
-                scratch, metadata={NOTE_KEY.decode(): json.dumps({"format": _FORMAT})}
-            )
+            rows.write_parquet(scratch, metadata=_noted({}))
+
+
+def _noted(note: dict[str, Any]) -> dict[str, str]:
+    return {NOTE_KEY.decode(): json.dumps({"format": _FORMAT, **note})}
 
 
 def reach(times: Iterable[int]) -> tuple[int, int]:

@@ -9,7 +9,14 @@ import polars as pl
 
 from wordfactor.data.fetch.folder import Folder
 from wordfactor.data.fetch.tushare_client import Client, Codes, Endpoint, union
-from wordfactor.data.fetch.waiting import DAY, FetchError, beijing_now, counted, log, warn_of
+from wordfactor.data.fetch.waiting import (
+    DAY,
+    FetchError,
+    beijing_now,
+    check_dated,
+    counted,
+    warn_of,
+)
 from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.data.news.coverage import seconds
 
@@ -114,14 +121,10 @@ def _merge(tables: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _doubtful(listings: pl.DataFrame, merged: pl.DataFrame) -> list[str]:
     """The stocks whose history has a gap, or does not end in today's name."""
-    histories = merged.group_by(ts_code="asset").agg(
-        pl.col("dated").all(), last=pl.col("name").last()
-    )
+    histories = merged.group_by(ts_code="asset").agg(pl.all("dated"), old=pl.last("name"))
+    name, old = (pl.col(n).str.normalize("NFKC").str.replace_all(" ", "") for n in ["name", "old"])
     # On some days a name carries a passing mark, such as XD, and is cut short to fit it.
-    name, last = (
-        pl.col(n).str.normalize("NFKC").str.replace_all(" ", "") for n in ["name", "last"]
-    )
-    current = (name == last) | name.str.contains("^(XD|XR|DR|N|C)")
+    current = (name == old) | name.str.contains("^(XD|XR|DR|N|C)")
     doubtful = listings.join(histories, on="ts_code").filter(~(pl.col("dated") & current))
     return sorted(set(doubtful["ts_code"]))
 
@@ -135,7 +138,7 @@ def news(client: Client, folder: Folder, days: pd.DatetimeIndex, sources: list[s
         source, day = names[name]
         last, asked = day + DAY - _SECOND, beijing_now()
         rows = _window(client, source, day, last)
-        rows = _mark_repeated_bodies(union([_unmarked(folder.read(name, _ARTICLES)), rows]), source)
+        rows = _once_each(pl.concat([folder.read(name, _ARTICLES), rows]), source)
         grace = _STALLED if rows.is_empty() else _LATE
         covered = [(source, seconds(day), seconds(min(asked, last + _SECOND)))]
         folder.write(name, rows, complete=asked > last + grace, covered=covered)
@@ -153,10 +156,7 @@ def _window(client: Client, source: str, first: pd.Timestamp, last: pd.Timestamp
     page = ask(endpoint, src=source, start_date=since, end_date=until)
     rows = page.rename({"pub_time": "datetime"}, strict=False).with_columns(src=pl.lit(source))
     times = rows["datetime"].str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)
-    if 0 < times.null_count() == len(times):
-        raise FetchError(f"tushare sent {source} news whose times cannot be read, for {first:%F}.")
-    if undated := times.null_count():
-        log.warning("Left out %d articles that %s sent with no time.", undated, source)
+    check_dated(times.count(), len(times), source)
     rows = rows.select(name if name in rows else pl.lit("").alias(name) for name in _ARTICLES)
     rows = rows.filter(times.is_between(first, last))
     if first == last or not endpoint.may_be_cut(page):
@@ -166,11 +166,14 @@ def _window(client: Client, source: str, first: pd.Timestamp, last: pd.Timestamp
     return union([rows, *(_window(client, source, *half) for half in halves)])
 
 
-def _mark_repeated_bodies(rows: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Set aside a body that an earlier article has under another title, as in `major_news`.
+def _once_each(rows: pl.DataFrame, source: str) -> pl.DataFrame:
+    """The distinct articles. A body that an earlier one has under another title is set aside.
 
-    Left in `content`, its companies would be counted once for every title.
+    `major_news` has many. Left in `content`, their companies would be counted for every title.
     """
+    # As tushare sent them, so that a new copy of a saved one is seen to be the same.
+    as_sent = pl.col("content") + pl.col("repeated_content")
+    rows = union([rows.with_columns(content=as_sent, repeated_content=pl.lit(""))])
     if source.isascii():
         return rows
     repeated = pl.col("title") != pl.col("title").first().over("content")
@@ -178,9 +181,3 @@ def _mark_repeated_bodies(rows: pl.DataFrame, source: str) -> pl.DataFrame:
         content=pl.when(repeated).then(pl.lit("")).otherwise("content"),
         repeated_content=pl.when(repeated).then("content").otherwise(pl.lit("")),
     )
-
-
-def _unmarked(rows: pl.DataFrame) -> pl.DataFrame:
-    """Saved rows as tushare sent them, so that a new copy of one is seen to be the same."""
-    whole = pl.col("content") + pl.col("repeated_content")
-    return rows.with_columns(content=whole, repeated_content=pl.lit(""))

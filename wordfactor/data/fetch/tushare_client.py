@@ -37,7 +37,6 @@ Codes = Callable[[], Sequence[str]]
 _URL = "https://api.waditu.com/dataapi"
 _THIS_MACHINE = ("127.0.0.1", "localhost", "::1")
 TIMEOUT_SECONDS = 30
-_MINUTE, _HOUR = 60, 3600
 # The free tier allows 50 calls a minute. Fewer than this are a trial.
 _FEW_CALLS = 20
 _MAX_OFFSET = 100_000
@@ -90,7 +89,7 @@ class Client:
 
     def page(self, endpoint: Endpoint, **params: Any) -> pl.DataFrame:
         """One reply, in the endpoint's schema."""
-        reply = retry(lambda: self._ask(endpoint, params)).reindex(columns=list(endpoint.schema))
+        reply = retry(self._ask, endpoint, params).reindex(columns=list(endpoint.schema))
         texts = {name: as_text(to_polars(reply[name])) for name in endpoint.schema}
         return pl.DataFrame(texts).cast(pl.Schema(endpoint.schema), strict=False)
 
@@ -226,8 +225,8 @@ def _refusal(endpoint: Endpoint, said: str) -> FetchError | None:
         if not endpoint.is_needed and ("小时" in said or (calls and int(calls[1]) < _FEW_CALLS)):
             return NoAccess(message)
         if "小时" in said:
-            return RateLimit(message, pause=10 * _MINUTE, patience=2 * _HOUR)
-        return RateLimit(message, pause=15, patience=5 * _MINUTE)
+            return RateLimit(message, pause=600, patience=7200)
+        return RateLimit(message, pause=15)
     if "token" in said.lower():
         return FetchError("tushare rejected the token. Copy it again into TUSHARE_TOKEN.")
     if "IP" in said:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from tqdm import tqdm
@@ -51,16 +51,15 @@ def beijing_now() -> pd.Timestamp:
     return now().tz_convert("Asia/Shanghai").tz_localize(None)
 
 
-def retry(attempt: Callable[[], T]) -> T:
+def retry(attempt: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Call `attempt` until it works, its faults prove lasting, or a rate limit does not lift."""
     pauses, waited = iter(_RETRY_SECONDS), 0
     while True:
         try:
-            return attempt()
+            return attempt(*arguments, **options)
         except RateLimit as limit:
             if waited >= limit.patience:
-                message = f"{limit} It did not lift in {waited // 60} minutes. Run again later."
-                raise RateLimit(message) from None
+                raise RateLimit(f"{limit} It did not lift in {waited // 60} minutes.") from None
             log.warning("%s Waiting %d seconds.", limit, limit.pause)
             waited += limit.pause
             sleep(limit.pause)
@@ -77,6 +76,14 @@ def warn_of(names: list[str], message: str) -> None:
     named, others = ", ".join(names[:_NAMED]), len(names) - _NAMED
     if names:
         log.warning(message, f"{named} and {others} more" if others > 0 else named)
+
+
+def check_dated(dated: int, sent: int, source: str) -> None:
+    """Account for the articles of a reply that have no time. If none has one, it has failed."""
+    if sent and not dated:
+        raise PassingFault(f"{source} sent news of an unknown shape, without times.")
+    if dated < sent:
+        log.warning("Left out %d articles that %s sent with no time.", sent - dated, source)
 
 
 def counted(items: Collection[T], unit: str) -> Iterable[T]:

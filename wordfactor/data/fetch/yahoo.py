@@ -1,6 +1,6 @@
 """Yahoo's daily bars and latest news, a symbol at a time.
 
-Only `_attempt` touches the insides of yfinance.
+Only `_ask` touches the insides of yfinance.
 """
 
 from collections import defaultdict
@@ -19,8 +19,8 @@ from wordfactor.data.fetch.waiting import (
     FetchError,
     PassingFault,
     RateLimit,
+    check_dated,
     counted,
-    log,
     retry,
     warn_of,
 )
@@ -95,7 +95,7 @@ def news(folder: Folder, listings: Listings, session: Any) -> None:
     assets.sort(key=lambda asset: reached.get(asset, 0))
 
     def latest(asset: str) -> list[Any]:
-        return _ask(asset, session, lambda ticker: ticker.get_news(count=_ARTICLES_ASKED))
+        return retry(_ask, asset, session, lambda ticker: ticker.get_news(count=_ARTICLES_ASKED))
 
     def save() -> None:
         _add_articles(folder, articles, spans, files)
@@ -106,7 +106,8 @@ def news(folder: Folder, listings: Listings, session: Any) -> None:
         asked = seconds(waiting.now())
         # yfinance also gives an empty list for a server error, so one is not believed at once.
         if items := latest(asset) or latest(asset):
-            found = _articles(items, asset)
+            found = [article for item in items if (article := _article(item, asset))]
+            check_dated(len(found), len(items), f"Yahoo's page of {asset}")
             oldest, newest = reach(seconds(article["published"]) for article in found)
             articles.extend(found)
             spans.append((asset, oldest, min(asked, newest + _QUIET_SECONDS)))
@@ -162,18 +163,16 @@ def _prices(
         start, end = min(start, first), max(end, pd.Timestamp(note["asked"]))
     elif len(held):  # saved again without its note
         start, end = min(start, *held["date"]), max(end, *held["date"])
-    span = {"start": f"{start:%Y-%m-%d}", "end": f"{end + DAY:%Y-%m-%d}"}  # its end is exclusive
-    asked = waiting.now()
-    history = _ask(asset, session, lambda t: t.history(**span, auto_adjust=False, actions=False))
+    since, until = f"{start:%Y-%m-%d}", f"{end + DAY:%Y-%m-%d}"  # its end is exclusive
+    asked, raw = waiting.now(), {"auto_adjust": False, "actions": False}
+    history = retry(_ask, asset, session, lambda t: t.history(start=since, end=until, **raw))
     if history.empty:
         raise NoBars("Yahoo has no bars on those days.")
     if not set(_BARS) <= set(history.columns):
         raise FetchError("Yahoo's reply holds no bars in a form that is known.")
     dates = history.index.tz_localize(None).normalize().as_unit("us")
-    bars = pl.DataFrame({"date": dates.to_numpy()}).with_columns(
-        asset=pl.lit(asset),
-        **{ours: pl.Series(history[theirs].to_numpy(float)) for theirs, ours in _BARS.items()},
-    )
+    numbers = {ours: history[theirs].to_numpy(float) for theirs, ours in _BARS.items()}
+    bars = pl.DataFrame({"date": dates.to_numpy(), "asset": asset, **numbers})
     bars = bars.filter(pl.col("date").is_between(start, end)).unique("date", keep="last")
     if (lost := len(held.join(bars, on="date", how="anti"))) > max(1, len(held) * _STRAY_SHARE):
         raise FetchError(f"Yahoo's reply lacks {lost} bars that are saved, so those were kept.")
@@ -181,16 +180,7 @@ def _prices(
     local = asked.tz_convert(history.index.tz).tz_localize(None)
     settled = (local - (A_SHARES_SETTLED if is_a_share(asset) else DAY)).normalize()
     covered_to = f"{min(end, settled):%Y-%m-%d}"
-    folder.write(asset, bars.sort("date"), start=span["start"], end=covered_to, asked=f"{end:%F}")
-
-
-def _articles(items: list[Any], asset: str) -> list[dict[str, Any]]:
-    articles = [article for item in items if (article := _article(item, asset))]
-    if not articles:
-        raise FetchError("Yahoo's news has an unknown shape. Try: pip install -U yfinance")
-    if odd := len(items) - len(articles):
-        log.warning("Left out %d articles on %s that Yahoo sent with no time or id.", odd, asset)
-    return articles
+    folder.write(asset, bars.sort("date"), start=since, end=covered_to, asked=f"{end:%F}")
 
 
 def _article(item: Any, asset: str) -> dict[str, Any] | None:
@@ -231,15 +221,11 @@ def _add_articles(
 
 
 def _ask(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
-    """Put `question` to the asset's `yfinance.Ticker`, and try again after passing faults."""
-    if asset.endswith(".BJ"):
-        raise NotOnYahoo("Yahoo does not cover the Beijing exchange. Use tushare.")
-    return retry(lambda: _attempt(asset, session, question))
-
-
-def _attempt(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
+    """Put `question` to the asset's `yfinance.Ticker`, and make its failures plain."""
     import yfinance as yf
 
+    if asset.endswith(".BJ"):
+        raise NotOnYahoo("Yahoo does not cover the Beijing exchange. Use tushare.")
     yf.data.YfData.cache_get.cache_clear()  # it remembers failed replies too
     # Unless it is told to raise, it returns an empty table for a failure.
     was_hiding, yf.config.debug.hide_exceptions = yf.config.debug.hide_exceptions, False
