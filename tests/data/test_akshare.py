@@ -240,16 +240,16 @@ def test_a_page_that_fails_once_is_not_skipped(collect, sites, tmp_path):
     assert gaps(tmp_path) == []
 
 
-def overwrite_the_middle(file):
+def flip_a_bit(file):
     data = file.read_bytes()
-    file.write_bytes(data[:4] + b"\xff" * 300 + data[304:])
+    file.write_bytes(data[:300] + bytes([data[300] ^ 1]) + data[301:])
 
 
 SPOILERS = {
     "resaved": lambda file: pd.read_parquet(file).assign(mine=1).to_parquet(file),
     "a column less": lambda file: pd.read_parquet(file).drop(columns="src").to_parquet(file),
     "cut short": lambda file: file.write_bytes(file.read_bytes()[:-50]),
-    "overwritten": overwrite_the_middle,
+    "a bit flipped": flip_a_bit,
 }
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import filelock
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordfactor.data.fetch.waiting import log
@@ -57,15 +58,15 @@ class Folder:
         empty = pl.DataFrame(schema=schema)
         if not self.file(name).exists():
             return empty
-        data = self.file(name).read_bytes()
+        data = pa.BufferReader(self.file(name).read_bytes())
         try:
-            whole = pl.read_parquet(data)
-            rows = pl.concat([empty, whole.select(empty.columns)])
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            whole = pq.ParquetFile(data, page_checksum_verification=True).read()
+            rows = pl.concat([empty, pl.DataFrame(whole.select(empty.columns))])
+        except (pl.exceptions.PolarsError, pa.ArrowException, KeyError, OSError, ValueError):
             self._set_aside(name, "cannot be read")
             self.file(name).unlink()
             return empty
-        if whole.width > rows.width:
+        if whole.num_columns > rows.width:
             self._set_aside(name, "has further columns, which a download would drop")
         return rows
 
@@ -76,7 +77,7 @@ class Folder:
         table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
         table = table.replace_schema_metadata(_noted(note))
         with replacing(self.file(name)) as scratch:
-            pq.write_table(table, scratch, compression="zstd")
+            pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
 
     def _set_aside(self, name: str, why: str) -> None:
         data = self.file(name).read_bytes()
