@@ -94,3 +94,16 @@ def test_later_polls_change_no_earlier_gap(tmp_path_factory, polls, now):
 
     expected = [hour for hour in range(now) if not any(a <= hour < a + n for a, n in polls)]
     assert uncovered_hours(now) == uncovered_hours(999) == expected
+
+
+@given(place=st.floats(0, 1, exclude_max=True), junk=st.binary(min_size=1, max_size=20))
+def test_a_damaged_file_keeps_its_rows_or_is_set_aside(tmp_path_factory, place, junk):
+    folder = Folder(tmp_path_factory.mktemp("news"))
+    rows = pl.DataFrame({"content": [f"快讯{n}" for n in range(50)]})
+    folder.write("cls", rows, covered=[("cls", 0, 60)])
+    data = bytearray(folder.file("cls").read_bytes())
+    at = int(place * len(data))
+    data[at : at + len(junk)] = junk
+    folder.file("cls").write_bytes(data)
+    folder.write("cls", held := folder.read("cls", rows.schema))
+    assert held.equals(rows) or data in [f.read_bytes() for f in folder.path.glob(".set-aside/*")]

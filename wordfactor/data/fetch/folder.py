@@ -60,7 +60,10 @@ class Folder:
             return empty
         data = pa.BufferReader(self.file(name).read_bytes())
         try:
-            whole = pq.ParquetFile(data, page_checksum_verification=True).read()
+            file = pq.ParquetFile(data, page_checksum_verification=True)
+            whole = file.read().replace_schema_metadata()  # polars panics on damaged metadata
+            if len(whole) != file.metadata.num_rows:
+                raise ValueError("rows are missing")
             rows = pl.concat([empty, pl.DataFrame(whole.select(empty.columns))])
         except (pl.exceptions.PolarsError, pa.ArrowException, KeyError, OSError, ValueError):
             self._set_aside(name, "cannot be read")

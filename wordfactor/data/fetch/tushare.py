@@ -132,9 +132,8 @@ def _doubtful(listings: pl.DataFrame, merged: pl.DataFrame) -> list[str]:
 def news(client: Client, folder: Folder, days: pd.DatetimeIndex, sources: list[str]) -> None:
     """Fetch each source's days, but for those that the folder holds complete."""
     names = {f"{source}-{day:%Y-%m-%d}": (source, day) for day in days for source in sources}
-    missing = [name for name in names if not folder.is_complete(name)]
     empty = []
-    for name in counted(missing, "days"):
+    for name in counted([name for name in names if not folder.is_complete(name)], "days"):
         source, day = names[name]
         last, asked = day + DAY - _SECOND, beijing_now()
         rows = _window(client, source, day, last)
