@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from tqdm import tqdm
@@ -13,6 +13,9 @@ from wordfactor.errors import WordfactorError
 T = TypeVar("T")
 log = logging.getLogger("wordfactor.fetch")
 
+DAY = pd.Timedelta(days=1)
+# How much of a site's own words a message repeats.
+LONGEST_QUOTE = 300
 _RETRY_SECONDS = [1, 2, 4, 8]
 _NAMED = 8
 
@@ -44,20 +47,19 @@ def sleep(seconds: float) -> None:
 
 
 def beijing_now() -> pd.Timestamp:
-    """The naive time in Beijing, in which tushare dates everything."""
+    """The naive time in Beijing, in which the Chinese providers date everything."""
     return now().tz_convert("Asia/Shanghai").tz_localize(None)
 
 
-def retry(attempt: Callable[[], T]) -> T:
+def retry(attempt: Callable[..., T], *arguments: Any, **options: Any) -> T:
     """Call `attempt` until it works, its faults prove lasting, or a rate limit does not lift."""
     pauses, waited = iter(_RETRY_SECONDS), 0
     while True:
         try:
-            return attempt()
+            return attempt(*arguments, **options)
         except RateLimit as limit:
             if waited >= limit.patience:
-                message = f"{limit} It did not lift in {waited // 60} minutes. Run again later."
-                raise RateLimit(message) from None
+                raise RateLimit(f"{limit} It did not lift in {waited // 60} minutes.") from None
             log.warning("%s Waiting %d seconds.", limit, limit.pause)
             waited += limit.pause
             sleep(limit.pause)
@@ -69,10 +71,19 @@ def retry(attempt: Callable[[], T]) -> T:
             sleep(pause)
 
 
-def some(names: list[str]) -> str:
-    """The first few of `names`, and how many more there are."""
+def warn_of(names: list[str], message: str) -> None:
+    """If there are any `names`, log `message` with the first few in place of its `%s`."""
     named, others = ", ".join(names[:_NAMED]), len(names) - _NAMED
-    return f"{named} and {others} more" if others > 0 else named
+    if names:
+        log.warning(message, f"{named} and {others} more" if others > 0 else named)
+
+
+def check_dated(dated: int, sent: int, source: str) -> None:
+    """Account for the articles of a reply that have no time. If none has one, it has failed."""
+    if sent and not dated:
+        raise PassingFault(f"{source} sent news of an unknown shape, without times.")
+    if dated < sent:
+        log.warning("Left out %d articles that %s sent with no time.", sent - dated, source)
 
 
 def counted(items: Collection[T], unit: str) -> Iterable[T]:
