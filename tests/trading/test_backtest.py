@@ -168,7 +168,7 @@ def test_lots_and_limits_after_a_split_use_raw_prices(desk, trade):
 
 def test_a_dividend_is_reinvested(desk, trade):
     prices = desk.prices("KO", [50, 50, 48, 60], adj_factor=[1, 1, 50 / 48, 50 / 48])
-    trades, _, result = trade(prices, {"KO": {1: 3}})
+    trades, _, result = trade(wf.read_prices(prices, adjusted=False), {"KO": {1: 3}})
     # 2 a share on 2,000 shares buys 83 1/3 more at 48.
     assert trades == [(1, "KO", "buy", 2000, 50, 0), (3, "KO", "sell", 2083.3333, 60, 0)]
     assert result.equity.tolist() == pytest.approx([200_000, 200_000, 200_000, 225_000])

@@ -1,5 +1,8 @@
 """`orders` gives the backtest's orders, from what is known on each morning."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -415,3 +418,21 @@ def test_an_order_is_cut_to_its_share_of_the_usual_volume():
     assert table["shares"].tolist() == [1000]
     assert "cut to the cap" in table.attrs["notes"][0]
     assert wf.orders(*given, volume_share=0)["shares"].tolist() == [10_000]
+
+
+def test_real_mornings_match_the_backtest_across_ex_dates():
+    path = Path(os.environ.get("WORDFACTOR_DATA", "nowhere"), "ashare_2018", "prices.parquet")
+    if not path.exists():
+        pytest.skip("needs the real data")
+    prices = wf.read_prices(path).query("'2019-05-27' <= date <= '2019-06-14'")
+    grids = prices.pivot(index="date", columns="asset", values=["adj_factor", "close"]).dropna(
+        axis=1
+    )
+    growth = grids["adj_factor"].iloc[-1] / grids["adj_factor"].iloc[3]
+    assets = [*growth.nlargest(10).index, *growth.index[:10].difference(growth.nlargest(10).index)]
+    prices = prices[prices["asset"].isin(assets)].assign(open=lambda bars: bars["pre_close"])
+    options = {"strategy": "top", "top": 15, "rebalance": "D", "volume_share": 0}
+    factor = -grids["close"][assets].pct_change().iloc[1:]
+    assert growth[assets[9]] > 1.3
+    for ours, theirs, _ in replay(factor, prices.drop(columns=["high", "low"]), options):
+        assert rows_of(ours, "shares", "reason") == rows_of(theirs, "shares", "reason")

@@ -217,8 +217,9 @@ class Universe(Alignment):
         best = best[["event", "headline"]].astype("str").assign(published=pd.NaT)
         if (mentions := self.factor.mention_rows) is not None:
             found = mentions.filter(mentions["headline"].is_in(best["headline"].unique().tolist()))
-            found = found.select("day", "headline", "time").to_pandas().astype({"headline": "str"})
-            pairs = best.assign(row=rows).reset_index().merge(found, on="headline")
+            found = found.select("day", "asset", "headline", "time").to_pandas()
+            asked = best.assign(row=rows, asset=self.assets.get_indexer(assets)).reset_index()
+            pairs = asked.merge(found.astype({"asset": int, "headline": "str"}))
             times = pairs[pairs["day"] <= pairs["row"]].groupby("index")["time"].max()
             best["published"] = (
                 times.dt.tz_convert(self.clock.zone).dt.tz_localize(None).dt.normalize()

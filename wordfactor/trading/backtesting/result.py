@@ -17,7 +17,6 @@ from wordfactor.market.rules import days_per_year
 from wordfactor.trading.backtesting import findings
 from wordfactor.trading.backtesting.benchmark import STARTS, Benchmark, benchmark_label
 from wordfactor.trading.backtesting.plan import Plan, Run
-from wordfactor.trading.backtesting.settings import describe_settings, option_text
 from wordfactor.trading.backtesting.statistics import (
     break_even_cost,
     by_period,
@@ -258,7 +257,7 @@ class Backtest:
         from wordfactor.trading.report.page import build_page  # which brings in matplotlib
 
         return build_page(
-            strategy_name=option_text(self._plan.strategy.__name__),
+            strategy_name=findings.option_text(self._plan.strategy.__name__),
             benchmark_name=benchmark_label(self.benchmark),
             simulated=self.simulated,
             gaps=self.gaps["sentence"].tolist(),
@@ -274,7 +273,7 @@ class Backtest:
             rerun_curves=self._rerun_curves(),
             skipped=self.skipped,
             positions=self._named_round_trips(),
-            settings=describe_settings(self._plan),
+            settings=findings.describe_settings(self._plan),
         )
 
     def _repr_html_(self) -> str:

@@ -439,5 +439,9 @@ class _Balances(bt.Analyzer):
     def next(self) -> None:
         account = self.strategy.broker.account
         self.rows.append((account.cash, account.equity, account.borrowed))
-        if account.equity <= 0 and len(self.rows) > 1:
+        if (
+            account.equity <= 0
+            and len(self.rows) > 1
+            and self.data.datetime.date() not in self.data.universe.missing_days
+        ):
             self.strategy.env.runstop()
