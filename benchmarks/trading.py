@@ -166,6 +166,15 @@ def market():
     print_table([*header, "Price table to tradable entries, s"], [row])
 
 
+def avoid():
+    factor, prices = random_market(5000, 1000)
+    seconds, result = timed(
+        lambda: wf.backtest(factor, prices, strategy="avoid", threshold=10), repeat=1
+    )
+    row = ["5,000 x 1,000", len(result.trades), seconds, f"{peak_gb():.1f}"]
+    print_table(["Assets x days", "Fills", '`strategy="avoid"`, s', "Peak GB"], [row])
+
+
 def real():
     rows = []
     for name, news, stocks, prices, window in real_sets():
@@ -188,4 +197,4 @@ def command():
     print_table(["Data", "`wordfactor backtest`, news to page, s"], rows)
 
 
-PARTS = (market, speed, real, command)
+PARTS = (market, avoid, speed, real, command)

@@ -27,7 +27,7 @@ from wordfactor.market.rules import (
     limits_shown_by,
     terms_of,
 )
-from wordfactor.trading.ledger import Fill, Ledger, Reason, Skip
+from wordfactor.trading.ledger import Fill, Ledger, Reason, Side, Skip
 
 # The largest share of a bar's volume that fills take by default, as in rqalpha.
 VOLUME_SHARE = 0.25
@@ -405,7 +405,7 @@ class Account:
     def skip(self, request: Request, day: date, reason: Reason) -> None:
         """List a request as blocked or cut: once a day, however many bars that has."""
         if request.noted != (day, reason):
-            side = "buy" if request.sign > 0 else "sell"
+            side: Side = "buy" if request.sign > 0 else "sell"
             self.ledger.skips.append(Skip(day, request.position.asset, side, reason))
         request.noted = day, reason
 

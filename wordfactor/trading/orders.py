@@ -127,7 +127,7 @@ def orders(
         A row per order, sales first: `asset`, `name`, `side`, `shares`, `reason`, `price` (the
         last close, less any split or dividend of today), `amount` (shares x price), the `value`
         behind it and its `rank` (1 is the highest), `flag` ("suspended", "unexplained", "T+1",
-        "limit-down", "limit-up" or ""), `event`, `headline`, and the day that was `published`.
+        "limit-down", "limit-up" or ""), and the news's day `published`, `event` and `headline`.
         `attrs["date"]` is the trading day, and `attrs["notes"]` has sentences on what was assumed
         or left out.
 
@@ -331,7 +331,10 @@ def _described(table: pd.DataFrame, universe: Universe, today: Today, run: Run) 
     latest = np.flatnonzero(universe.valued)[-1]
     rows = np.where(table["reason"] == "carried", run.rows.get(today.trade_date, latest), latest)
     used, places = np.unique(rows, return_inverse=True)
-    ranks = pd.DataFrame(universe.values[used]).rank(axis=1, ascending=False, method="min")
+    ranks = pd.DataFrame(np.where(bars.traded[-1], universe.values[used], np.nan))
+    ranks = ranks.rank(axis=1, ascending=False, method="min").to_numpy()[places, columns]
+    news = universe.news_behind(rows, assets)
+    news["published"] = news["published"].dt.strftime("%Y-%m-%d").fillna("")
     return pd.DataFrame(
         {
             "asset": assets,
@@ -342,7 +345,7 @@ def _described(table: pd.DataFrame, universe: Universe, today: Today, run: Run) 
             "price": bars.close[-1, columns],
             "amount": (shares * bars.close[-1, columns]).round(2),
             "value": universe.values[rows, columns],
-            "rank": ranks.to_numpy()[places, columns],
+            "rank": pd.array(ranks, "Int64"),
             "flag": np.select(cases, [table["flag"], "limit-down", "limit-up"], ""),
         }
-    ).join(universe.news_behind(rows, assets))
+    ).join(news)

@@ -214,7 +214,8 @@ class Universe(Alignment):
     def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
         """The `event`, `headline` and day `published` behind each asset's value in its row."""
         best = self.factor.best_mentions(self.days[rows], assets.tolist())
-        best = best[["event", "headline"]].astype("str").assign(published=pd.NaT)
+        best = best[["event", "headline"]].astype("str")
+        best.insert(0, "published", pd.NaT)
         if (mentions := self.factor.mention_rows) is not None:
             found = mentions.filter(mentions["headline"].is_in(best["headline"].unique().tolist()))
             found = found.select("day", "asset", "headline", "time").to_pandas()

@@ -73,7 +73,7 @@ class Plan:
 
     def run(self, **changes: Any) -> Run:
         """Run the strategy, with any `changes` to the parameters of `MarketBroker`."""
-        broker = MarketBroker(**self.rules | changes, holdings=self.holdings)
+        broker = MarketBroker(**self.rules | changes | {"holdings": self.holdings})
         strategy, (_eve, *closes) = run_strategy(
             self._market_feed(), broker, self.strategy, self.params
         )

@@ -376,8 +376,8 @@ class MarketBroker(OrderFlow):
     def _traded(self, feed: bt.AbstractDataBase) -> TradedFeed:
         if (traded := self._traded_feeds.get(feed)) is None:
             traded = self._traded_feeds[feed] = TradedFeed(feed, self.account, self._stock_list)
-            if traded.is_news_feed and feed.market is not None and feed.market is self._market:
-                traded.held = self.account.positions[feed.market.universe.columns[feed.asset]]
+            if traded.is_news_feed and self._market is not None and feed.market is self._market:
+                traded.held = self.account.positions[self._market.universe.columns[feed.asset]]
         return traded
 
     def _apply_scheme(self, traded: TradedFeed) -> bt.CommInfoBase | None:
@@ -391,7 +391,7 @@ class MarketBroker(OrderFlow):
     def _users_scheme(self, feed: bt.AbstractDataBase) -> bt.CommInfoBase | None:
         """The scheme from `setcommission` or `addcommissioninfo`, if there is one."""
         scheme = self.comminfo.get(name_of(feed)) or self.comminfo[None]
-        if type(scheme) is bt.CommInfoBase and scheme is self.params.commission:
+        if type(scheme) is bt.CommInfoBase and scheme is self.p.commission:
             return None
         if scheme.p.mult != 1 or scheme.p.leverage != 1 or scheme.p.interest_long:
             raise InputError(

@@ -323,6 +323,7 @@ class BrokerBase(bt.brokers.BackBroker):
     Then `_close_books` values the positions.
     """
 
+    cash: float
     _hides_positions = False
 
     def _try_order(self, order: bt.Order) -> None:
