@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.account import ledger
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.completeness import partial_rows
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields, key
-from wordfactor.data.io.parse_values import as_text, parse_numbers
+from wordfactor.data.io.parse_values import as_text, columns_that, parse_assets, parse_numbers
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.io.times import are_dates
@@ -157,9 +157,12 @@ def _weights(column: Column) -> pl.Series:
 
 def _whole(snapshots: pl.DataFrame, partial: str | None) -> pl.DataFrame:
     """The snapshots, less those that are only partly there if the user says to skip them."""
-    sizes = snapshots.group_by("index", "date").agg(size=pl.col("asset").n_unique()).sort("date")
-    for each in [] if partial == "keep" else sizes.partition_by("index"):
-        cut = each.filter(partial_dates(each["size"]))
+    for each in [] if partial == "keep" else snapshots.partition_by("index"):
+        rows, columns = (each[name].rank("dense").to_numpy() - 1 for name in ("date", "asset"))
+        known = np.zeros((rows.max() + 1, columns.max() + 1), bool)
+        known[rows, columns] = True
+        cut = each.filter(partial_rows(known)[rows])
+        cut = cut.group_by("index", "date").len("size").sort("date")
         if len(cut) and partial is None:
             raise Question(
                 f"The snapshot of {cut['date'][0]:%Y-%m-%d} has only {cut['size'][0]:,} members, "

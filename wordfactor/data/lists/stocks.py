@@ -8,9 +8,15 @@ import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields
-from wordfactor.data.io.parse_values import as_text, is_code, parse_numbers, strip_html
+from wordfactor.data.io.parse_values import (
+    as_text,
+    columns_that,
+    is_code,
+    parse_assets,
+    parse_numbers,
+    strip_html,
+)
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
@@ -107,7 +113,7 @@ def _refuse_merged_codes(spelt: Column, table: pl.DataFrame) -> None:
         name: pl.col(name).filter(is_plain).first().over("asset") for name in ("spelt", "name")
     }
     differs = is_plain & (pl.col("spelt") != first["spelt"]) & (pl.col("name") != first["name"])
-    if rows["asset"].is_duplicated().any():
+    if rows["asset"].n_unique() < rows["spelt"].n_unique():
         spelt.refuse(
             rows.select(differs).to_series(),
             ", which is another spelling of an earlier row's code, under another name. Give each "
