@@ -65,7 +65,8 @@ def rough_market(desk, seed):
         volume = rng.choice([0, 3e4, 1e7], size, p=[0.05, 0.25, 0.7])
         tables.append(desk.prices(asset, opens, closes, adj_factor=adj_factor, volume=volume))
     factor = pd.DataFrame(rng.choice([1.0, 1, 1, 3, 4], (size, len(ASSETS))), desk.days, ASSETS)
-    return factor, pd.concat(tables)
+    prices = pd.concat(tables)  # The adjusted close shows that the others are as traded.
+    return factor, prices.assign(adj_close=prices["close"] * prices["adj_factor"])
 
 
 @given(st.integers(0, 10**6), OPTIONS)

@@ -349,6 +349,11 @@ def test_an_export_from_before_the_bonus_issue_is_named_and_not_topped_up():
     assert "Give the broker's export of this morning" in table.attrs["notes"][-1]
 
 
+def test_an_export_price_far_above_the_close_pays_for_nothing():
+    table = quarters(doubled(price=[20, 10, 10, 10]).assign(shares=10_000))
+    assert rows_of(table, "flag") == [(A, "sell", "unexplained")]
+
+
 def test_a_delisted_holding_is_named_and_does_not_count():
     stocks = pd.DataFrame({"ts_code": [A, B, C], "name": ["甲退", "乙股份", "丙股份"]})
     stocks = stocks.assign(list_date="20100104", delist_date=["20240307", None, None])

@@ -27,7 +27,7 @@ from wordfactor.trading.universe import Universe
 # What each flag means. An order gets the first that applies.
 FLAGS = {
     "suspended": N_("It did not trade on the last trading day, and may still be suspended."),
-    "unexplained": N_(
+    N_("unexplained"): N_(
         "The holding does not fit the prices, as after a bonus issue. Check it first. No other "
         "order counts on it."
     ),

@@ -25,6 +25,8 @@ _SAME_PRICE = 0.04
 _SAME_FACTOR = 1e-4
 # A value may be in another currency than the price, as in Stock Connect, but not this much lower.
 _LEAST_RATE = 0.85
+# A bonus issue lowers a price. One that is this many times ours may be another asset's.
+_MOST_RISE = 1.3
 _PRICES = ["open", "high", "low", "close", "pre_close"]
 
 
@@ -166,7 +168,7 @@ def _todays_prices(
     Returns:
         By asset: that `price`; the `split`, or how many of today's shares one of the last close's
         has become; whether today's row or the export `is_confirmed` it; whether it `is_exported`,
-        in place of ours; and whether today's row `is_disputed` by that.
+        in place of ours; and whether that `is_disputed` by today's row, or is too high to believe.
     """
     rows = table[table["date"] == today.trade_date].set_index("asset").reindex(last.index)
     split = rows["adj_factor"] / last["adj_factor"]
@@ -182,6 +184,6 @@ def _todays_prices(
             "split": split.mask(differs, last["close"] / exported),
             "is_confirmed": is_known | exported.notna(),
             "is_exported": differs,
-            "is_disputed": differs & is_known,
+            "is_disputed": differs & (is_known | (exported > _MOST_RISE * price)),
         }
     )

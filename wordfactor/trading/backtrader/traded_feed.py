@@ -77,8 +77,8 @@ class TradedFeed:
             asset = asset_of(
                 self.feed, known, stocks, ", or give install_rules stocks= with that name"
             )
-            own = self.feed.stock_list if self.is_news_feed else None
-            (self.held,) = self._account.add([asset], own or stocks)
+            own = self.feed.stock_list if self.is_news_feed else stocks
+            (self.held,) = self._account.add([asset], own)
         return self.held
 
     def shown_position(self) -> bt.Position:
