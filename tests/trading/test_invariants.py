@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
-from benchmarks.trading import assert_same_fills, plain_backtest, random_market
+from tests.trading.plain_backtrader import assert_same_fills, plain_backtest, random_market
 from wordfactor.trading import MarketFeed, NewsFeed, SpikeStrategy, install_rules
 
 ASSETS = ["000001.SZ", "300001.SZ", "600000.SH", "600001.SH", "688001.SH", "920001.BJ"]
