@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
-from benchmarks.trading import assert_same_fills, plain_backtest, random_market
+from tests.trading.plain_backtrader import assert_same_fills, plain_backtest, random_market
 from wordfactor.trading import MarketFeed, NewsFeed, SpikeStrategy, install_rules
 
 ASSETS = ["000001.SZ", "300001.SZ", "600000.SH", "600001.SH", "688001.SH", "920001.BJ"]
@@ -65,7 +65,8 @@ def rough_market(desk, seed):
         volume = rng.choice([0, 3e4, 1e7], size, p=[0.05, 0.25, 0.7])
         tables.append(desk.prices(asset, opens, closes, adj_factor=adj_factor, volume=volume))
     factor = pd.DataFrame(rng.choice([1.0, 1, 1, 3, 4], (size, len(ASSETS))), desk.days, ASSETS)
-    return factor, pd.concat(tables)
+    prices = pd.concat(tables)  # The adjusted close shows that the others are as traded.
+    return factor, prices.assign(adj_close=prices["close"] * prices["adj_factor"])
 
 
 @given(st.integers(0, 10**6), OPTIONS)

@@ -214,11 +214,13 @@ class Universe(Alignment):
     def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
         """The `event`, `headline` and day `published` behind each asset's value in its row."""
         best = self.factor.best_mentions(self.days[rows], assets.tolist())
-        best = best[["event", "headline"]].astype("str").assign(published=pd.NaT)
+        best = best[["event", "headline"]].astype("str")
+        best.insert(0, "published", pd.NaT)
         if (mentions := self.factor.mention_rows) is not None:
             found = mentions.filter(mentions["headline"].is_in(best["headline"].unique().tolist()))
-            found = found.select("day", "headline", "time").to_pandas().astype({"headline": "str"})
-            pairs = best.assign(row=rows).reset_index().merge(found, on="headline")
+            found = found.select("day", "asset", "headline", "time").to_pandas()
+            asked = best.assign(row=rows, asset=self.assets.get_indexer(assets)).reset_index()
+            pairs = asked.merge(found.astype({"asset": int, "headline": "str"}))
             times = pairs[pairs["day"] <= pairs["row"]].groupby("index")["time"].max()
             best["published"] = (
                 times.dt.tz_convert(self.clock.zone).dt.tz_localize(None).dt.normalize()
