@@ -65,6 +65,7 @@ nav:
       - zh/tutorial.md
       - zh/no-account.md
   - Guides:
+      - config.md
       - data.md
       - downloads.md
       - factor.md

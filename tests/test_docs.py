@@ -1,7 +1,7 @@
 """The docs' examples run, and print the output shown after them, where "..." stands for any text.
 
 Python runs unless it is marked "not run". Commands run if they show output. The others need the
-reader's files or the network, so only their options are checked.
+reader's files or the network, so only their options are checked, as are the keys of a config.
 """
 
 import doctest
@@ -14,11 +14,12 @@ import pytest
 from click.testing import CliRunner
 
 from wordfactor.cli import main
+from wordfactor.config import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLE = re.compile(
-    r"(?<!<!-- not run -->\n)^```(python|sh|cron)\n(.*?)^```\n(?:\n```output\n(.*?)^```)?",
+    r"(?<!<!-- not run -->\n)^```(python|sh|cron|toml)\n(.*?)^```\n(?:\n```output\n(.*?)^```)?",
     re.M | re.S,
 )
 
@@ -29,7 +30,8 @@ def name_of(page):
 
 def commands_in(script):
     """The arguments of each `wordfactor` command, up to a comment or a redirection."""
-    lines = re.findall(r"(?:^|&& )wordfactor ([^#>|\n]*)", script.replace("\\\n", ""), re.M)
+    command = r"(?:^|&& |; |{ |\.poll )wordfactor ([^#>|;\n]*)"
+    lines = re.findall(command, script.replace("\\\n", ""), re.M)
     return [shlex.split(line) for line in lines]
 
 
@@ -59,6 +61,11 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
                 if 'pip install ".[' not in str(error):
                     raise
                 pytest.skip(str(error))
+        elif language == "toml":
+            Path("example.toml").write_text(code, encoding="utf-8")
+            load_config("example.toml")
+            if "tutorial" in page.name:  # Its commands read the file that it shows.
+                Path("example.toml").replace("wordfactor.toml")
         else:
             for arguments in commands_in(code):
                 (run if shown else parse)(arguments)
