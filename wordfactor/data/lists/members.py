@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.account import ledger
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.completeness import partial_rows
 from wordfactor.data.io import headers
-from wordfactor.data.io.asset_columns import columns_that, parse_assets
 from wordfactor.data.io.headers import Columns, Fields, key
-from wordfactor.data.io.parse_values import as_text, parse_numbers
+from wordfactor.data.io.parse_values import as_text, columns_that, parse_assets, parse_numbers
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.io.times import are_dates
@@ -83,7 +83,8 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -
     sheet, found = find_columns(sheet, fields, _OPTION, ("start", "end"))
     if not weights:
         found.pop("weight", None)
-    given = sheet.columns(found | _unheaded_dates(sheet, found, fields))
+    _ask_about_other_dates(sheet, found, fields)
+    given = sheet.columns(found)
     if not given.keys() & {"date", "start", "end"}:
         given |= _date_in_title(sheet)
     if _has_spells(given):
@@ -104,22 +105,17 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -
     return table.with_columns(parse_assets(column, fields.vendor(sheet.names))).drop("row")
 
 
-def _unheaded_dates(sheet: Sheet, found: dict[str, int], fields: Fields) -> dict[str, int]:
-    """The date of snapshots under an unknown header. Left out, they would hold for all time."""
+def _ask_about_other_dates(sheet: Sheet, found: dict[str, int], fields: Fields) -> None:
+    """Dates under an unknown header may be those of snapshots, which would hold for all time."""
     if found.keys() & {"date", "end"}:
-        return {}
+        return
     of_listing = _LISTING.match(sheet.names, sheet.origin)  # a stock list is a bare list of codes
     fitting = columns_that(are_dates, sheet, [*found.values(), *of_listing.values()])
     fitting = [at for at in fitting if key(sheet.names[at]) not in fields.unused]
     if "start" in found:  # an end is blank, or far off, for those that are still in
         fitting = [at for at in fitting if sheet.column(at).values.n_unique() > 1]
     if not fitting:
-        return {}
-    dates = as_text(sheet.column(fitting[0]).values)
-    codes = as_text(sheet.column(found["asset"]).values)
-    are_snapshots = dates.n_unique() == 1 or 2 * codes.n_unique() <= len(codes)
-    if len(fitting) == 1 and "start" not in found and are_snapshots:
-        return {"date": fitting[0]}
+        return
     raise ColumnError(
         f"{sheet.origin} has dates under {headers.listing([sheet.names[at] for at in fitting])}. "
         'Say what each is with columns={"my header": "start"}: "start" or "end" of a spell in '
@@ -161,9 +157,12 @@ def _weights(column: Column) -> pl.Series:
 
 def _whole(snapshots: pl.DataFrame, partial: str | None) -> pl.DataFrame:
     """The snapshots, less those that are only partly there if the user says to skip them."""
-    sizes = snapshots.group_by("index", "date").agg(size=pl.col("asset").n_unique()).sort("date")
-    for each in [] if partial == "keep" else sizes.partition_by("index"):
-        cut = each.filter(partial_dates(each["size"]))
+    for each in [] if partial == "keep" else snapshots.partition_by("index"):
+        rows, columns = (each[name].rank("dense").to_numpy() - 1 for name in ("date", "asset"))
+        known = np.zeros((rows.max() + 1, columns.max() + 1), bool)
+        known[rows, columns] = True
+        cut = each.filter(partial_rows(known)[rows])
+        cut = cut.group_by("index", "date").len("size").sort("date")
         if len(cut) and partial is None:
             raise Question(
                 f"The snapshot of {cut['date'][0]:%Y-%m-%d} has only {cut['size'][0]:,} members, "
