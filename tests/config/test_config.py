@@ -127,6 +127,16 @@ def test_a_word_is_no_path_and_a_code_is_one_only_if_the_file_exists(project):
     assert list(given.values()) == [str(Path.cwd() / name) for name in ("w.csv", "stocks.csv")]
 
 
+def test_the_cap_on_volume_is_a_key_and_a_flag(project, run):
+    project(WHOLE.replace("slippage = 0.001", "volume_share = 0.0001"))
+
+    def largest(flags):
+        assert run(f"backtest {flags} --trades trades.csv").exit_code == 0
+        return pd.read_csv("trades.csv")["shares"].max()
+
+    assert largest("") < largest("--volume-share 0")
+
+
 def test_a_brief_needs_no_account(project, run, stepped):
     project("[factor]\nwindow = 5\n[backtest]\nstrategy = 'top'")
     done = run(f"brief --as-of {stepped.days[-3]:%Y-%m-%d} --no-trends --format json")
