@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wordfactor.cli.command import StandardCommand
-from wordfactor.cli.output import format_option, show, write_table
+from wordfactor.cli.output import format_option, show
+from wordfactor.files import write_table
 from wordfactor.language import _
 
 if TYPE_CHECKING:

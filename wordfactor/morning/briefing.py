@@ -199,7 +199,8 @@ class _Account:
         """`Run.trades` as today's news and prices would have made them, if they still can."""
         with suppress(InputError):
             today = find_today(self._factor, run.date)
-            table = self._orders(read_holdings(run.holdings or []), run.cash or 0, today)[0]
+            lots = read_holdings(run.holdings, columns={"date": "date"}) if run.holdings else None
+            table = self._orders(lots, run.cash or 0, today)[0]
             return set(zip(table["side"], table["asset"], strict=True))
         return None
 

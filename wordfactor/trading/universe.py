@@ -214,18 +214,8 @@ class Universe(Alignment):
     def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
         """The `event`, `headline` and day `published` behind each asset's value in its row."""
         best = self.factor.best_mentions(self.days[rows], assets.tolist())
-        best = best[["event", "headline"]].astype("str")
-        best.insert(0, "published", pd.NaT)
-        if (mentions := self.factor.mention_rows) is not None:
-            found = mentions.filter(mentions["headline"].is_in(best["headline"].unique().tolist()))
-            found = found.select("day", "asset", "headline", "time").to_pandas()
-            asked = best.assign(row=rows, asset=self.assets.get_indexer(assets)).reset_index()
-            pairs = asked.merge(found.astype({"asset": int, "headline": "str"}))
-            times = pairs[pairs["day"] <= pairs["row"]].groupby("index")["time"].max()
-            best["published"] = (
-                times.dt.tz_convert(self.clock.zone).dt.tz_localize(None).dt.normalize()
-            )
-        return best
+        day = best["time"].dt.tz_localize(None).dt.normalize()
+        return day.to_frame("published").join(best[["event", "headline"]].astype("str"))
 
     @cached_property
     def factor_rows(self) -> np.ndarray:
