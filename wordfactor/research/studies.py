@@ -245,7 +245,8 @@ def compare_settings(
     own = sample.factor.settings
     if own is None:
         return pd.DataFrame()
-    daily, valuer = {}, _Valuer()
+    daily: dict[tuple[Any, ...], pd.Series] = {}
+    valuer = _Valuer()
     for window, method in product(sorted({own.window, *windows}), sorted({own.method, *methods})):
         with suppress(InputError):
             ranked = sample.ranked
@@ -307,7 +308,7 @@ class _Tester:
         found = next((kept for kept in self._samples if _are_alike(kept[0], factor)), None)
         if found is None:
             sample = Sample(Alignment(factor, self._prices, **self._dates), self._periods)
-            found = factor, sample, self._base and _laid_on(sample, self._base)
+            found = factor, sample, None if self._base is None else _laid_on(sample, self._base)
             self._samples = [found, *self._samples][:_SAMPLES_KEPT]
         _first, sample, base = found
         start = factor.days.get_loc(sample.days[0])

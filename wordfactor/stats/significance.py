@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ _LEAST_VALUES = 12
 UNEVEN = 0.15
 # With this many draws, a corrected p-value near the level is known to about 0.003.
 _DRAWS = 4000
-
-Numbers = TypeVar("Numbers", float, pd.Series)
 
 
 class Estimate(NamedTuple):
@@ -151,7 +149,7 @@ def _t_by_chance(daily: pd.DataFrame, waves: np.ndarray) -> np.ndarray:
     """Draws x series: t statistics of series that are correlated like these, but have no mean."""
     centred = (daily - daily.mean()).dropna(how="all").fillna(0).to_numpy()
     centred = centred / np.maximum(np.linalg.norm(centred, axis=0), np.finfo(float).tiny)
-    root = np.linalg.qr(centred, mode="r").astype(np.float32)
+    root = np.asarray(np.linalg.qr(centred, mode="r"), np.float32)
     rng = np.random.default_rng(0)
 
     def draw() -> np.ndarray:
@@ -177,7 +175,7 @@ def steps_in(period: int, step: int) -> int:
     return max(1, math.ceil(period / step - UNEVEN))
 
 
-def is_significant(p_value: Numbers) -> bool | pd.Series:
+def is_significant(p_value: float | pd.Series) -> Any:
     """Whether a p-value is below the level. NaN, which is no test, is not."""
     return p_value < LEVEL
 
