@@ -30,7 +30,7 @@ PO = SOURCE / "locale/zh/LC_MESSAGES/wordfactor.po"
 RED, GREEN = "#d0342c", "#1a8f54"
 # What a Chinese quant writes in Latin letters too: symbols, proper names, and columns to supply.
 ALLOWED = {
-    "IC", "ICIR", "ST", "F1", "Holm", "XGBoost", "Word2Vec", "K-Means", "wordfactor",
+    "IC", "ICIR", "ST", "F1", "Holm", "XGBoost", "Word2Vec", "K-Means", "wordfactor", "Apprise",
     "adj_factor", "pre_close", "up_limit", "skipped",
 }  # fmt: skip
 # Asset codes, and recipes, which are Python.

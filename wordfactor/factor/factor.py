@@ -776,7 +776,7 @@ class Factor:
         return self.best_mentions(dates, assets)["headline"].tolist()
 
     def best_mentions(
-        self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index
+        self, dates: Sequence[Any] | pd.Index, assets: Sequence[str] | pd.Index, time: bool = False
     ) -> pd.DataFrame:
         """The mention that is most about each asset on each day.
 
@@ -788,9 +788,10 @@ class Factor:
         Args:
             dates: Trading days.
             assets: A code for each of the dates.
+            time: Also give the `time` at which it became public.
 
         Returns:
-            The `event`, `headline` and `time` for each pair, or "" and NaT where there is none.
+            The `event` and `headline` for each pair, or "" where the asset had no mention.
         """
         best = pd.DataFrame("", range(len(assets)), ["event", "headline"])
         best["time"] = pd.Series(pd.NaT, best.index, f"datetime64[us, {self.clock.zone}]")
@@ -800,7 +801,7 @@ class Factor:
             wanted = np.where((rows < 0) | (columns < 0), -1, rows * len(news.assets) + columns)
             more = best_mentions(news.described, news.cells, wanted).to_pandas()
             best = more.mask(best["headline"] != "", best, axis=0) if best["event"].any() else more
-        return best
+        return best if time else best.drop(columns="time")
 
     def explain(self, asset: str, date: Any) -> pd.DataFrame:
         """The articles behind one value.

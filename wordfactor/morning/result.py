@@ -241,7 +241,7 @@ class Brief:
         if order.flag:
             body += Markup('<p class="flag">{}</p>').format(_(FLAGS[order.flag]))
         if order.headline:
-            when = _("Behind the value, {time}").format(time=f"{order.published:%Y-%m-%d}")
+            when = _("Behind the value, {time}").format(time=order.published)
             body += _line(order.headline, order.event, when)
         if self._newest is not None and order.asset in self._newest.index:
             newest = self._newest.loc[order.asset]

@@ -213,7 +213,7 @@ class Universe(Alignment):
 
     def news_behind(self, rows: np.ndarray, assets: pd.Series) -> pd.DataFrame:
         """The `event`, `headline` and day `published` behind each asset's value in its row."""
-        best = self.factor.best_mentions(self.days[rows], assets.tolist())
+        best = self.factor.best_mentions(self.days[rows], assets.tolist(), time=True)
         day = best["time"].dt.tz_localize(None).dt.normalize()
         return day.to_frame("published").join(best[["event", "headline"]].astype("str"))
 
