@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from benchmarks.harness import data_path
+from training.data import data_path
 from wordfactor.engine.names.chinese import model, names, words
 from wordfactor.engine.text import HAN_CODE_POINTS
 

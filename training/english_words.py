@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import data_path
+from training.data import data_path
 from wordfactor.engine.names.english.words import WORDS_FILE, Sense, word_hash
 
 CAPITALISED = r"^[A-Z][a-z]+$"

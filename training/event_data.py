@@ -13,7 +13,7 @@ from typing import NamedTuple
 import polars as pl
 
 import wordfactor as wf
-from benchmarks.harness import data_path
+from training.data import data_path
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.text import has_han
 

@@ -9,7 +9,7 @@ import zlib
 import pandas as pd
 import polars as pl
 
-from benchmarks.harness import data_path
+from training.data import data_path
 from wordfactor.sentiment.labels import polarity
 from wordfactor.sentiment.passages import find_passages
 
