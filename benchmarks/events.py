@@ -1,6 +1,7 @@
 """How well and how fast `event_of` tells events: python -m benchmarks events [PART...]
 
-The labels are model-labelled. The test rows were drawn first, and no setting was chosen on them.
+`accuracy` is on model-labelled mentions, and `public` on sets that people labelled. The test rows
+were drawn first, and no setting was chosen on them.
 """
 
 import time
@@ -16,7 +17,7 @@ from sklearn.svm import LinearSVC
 import wordfactor as wf
 from benchmarks.corpus import many_articles, stock_list
 from benchmarks.harness import print_table, timed
-from training import event_data
+from training import event_data, event_sets
 from training.event_cues import CUES
 from wordfactor.sentiment import events
 
@@ -97,6 +98,39 @@ def accuracy():
     print_table(["F1 (rows)", *LANGUAGES], zip(events.EVENTS, *by_event, strict=True))
 
 
+def public(part="test"):
+    """The share of rows whose event is one that people gave them, as a title and as a text."""
+    stocks = event_data.stock_list("flash_2026")
+    codes = dict(zip(stocks["name"], stocks["asset"], strict=True))
+    sentences, has_none = event_sets.sentivent(), pl.col("events").list.contains("other")
+    sets = {
+        "FewFC, listed companies": event_sets.fewfc(),
+        "The same, by class and not by trigger": event_sets.fewfc(by_trigger=False),
+        "CCKS 2019, listed companies": event_sets.ccks(),
+        "SENTiVENT, sentences with an event": sentences.filter(~has_none),
+        "SENTiVENT, sentences with none": sentences.filter(has_none),
+        "News tweets": event_sets.tweets(),
+    }
+    results = []
+    for name, rows in sets.items():
+        rows = rows.filter(pl.col("name").is_in(["", *codes]), part=part).with_row_index("row")
+        rows = rows.with_columns(asset=pl.col("name").replace(codes))
+        results.append([name, len(rows), _share_right(rows, "title"), _share_right(rows, "text")])
+    print_table(["Set", "Rows", "As a title", "As a text"], results)
+
+
+def _share_right(rows, field):
+    """A company that the matcher misses counts as wrong. A row that names none is a tag."""
+    articles = rows.select(**{"title": pl.lit(""), "text": pl.lit(""), field: "text"})
+    if (rows["name"] == "").all():
+        hits = rows.select("row", "asset", in_title=False, start=0, end=0)
+    else:
+        hits = event_data.find_names(articles, "flash_2026")
+    found = rows.join(events.event_of(articles, hits), on=["row", "asset"])
+    is_right = pl.col("events").list.contains(pl.col("event").cast(pl.String))
+    return len(found.filter(is_right)) / len(rows)
+
+
 def speed(size=1_000_000):
     """`news_factor(...).ranks`, as it is and with the events remembered from an earlier run."""
     news, stocks = many_articles(size), stock_list()
@@ -122,4 +156,4 @@ def speed(size=1_000_000):
     print_table([f"{size:,} articles", "Seconds", "Processor seconds"], rows)
 
 
-PARTS = [accuracy, speed]
+PARTS = [accuracy, public, speed]

@@ -123,6 +123,41 @@ def _signs(tones, test):
     return right, float(np.median(np.abs(tones[neutral]))) if neutral.any() else ""
 
 
+def entities():
+    """The tone toward one entity, on sets that people labelled. Neutral is within a third of 0."""
+    rows = []
+    for name, table in [("SEntFiN", tone_data.sentfin()[1]), ("FinNSP", tone_data.finnsp()[1])]:
+        # FinNSP asks only whether the text is negative.
+        found = [classes_toward(table, alone) for alone in (False, True)]
+        found = np.clip(found, -1, table["label"].max())
+        rows.append([name, len(table), *(found == table["label"].to_numpy()).mean(axis=1)])
+    print_table(["Held-out rows", "Rows", "All entities listed", "Only that one listed"], rows)
+
+
+def classes_toward(table, alone):
+    found = tone_toward(*tone_data.entity_hits(table, alone)).filter(asset=0)
+    tones = np.zeros(len(table))
+    tones[found["row"]] = found["tone"]
+    return np.sign(tones) * (np.abs(tones) > 1 / 3)
+
+
+def results(parts=("test",)):
+    """Results stories from the body alone, through `news_factor`, against their headlines."""
+    stories = tone_data.results_stories(parts).to_pandas()
+    stories["time"] = pd.date_range("2026-06-01 00:30", periods=len(stories), freq="h")
+    stocks = wf.read_stocks(data_path("flash_2026", "stocks.csv"))
+    factor = wf.news_factor(stories[["time", "text"]], stocks, window=2, signed=True)
+    found = factor.mentions.merge(stocks[["asset", "name"]])
+    found = stories.merge(found.assign(time=found["time"].dt.tz_localize(None)), "left")
+    falls, rises = (found["tone"][found["change"] * way > 0] * way > 1 / 3 for way in (-1, 1))
+    # Headlines round to a whole percent at most.
+    same = (found.get("profit_change", np.nan) - found["change"]).abs() <= 0.00501
+    names = ["Falls are negative", "Rises are positive", "`profit_change` is the headline's"]
+    rows = zip(names, (falls, rises, same), strict=True)
+    print_table(["Results stories", "Rows", "Share"], [[n, len(r), r.mean()] for n, r in rows])
+    return found[~same | ~(found["tone"] * np.sign(found["change"]) > 1 / 3)]
+
+
 def autoencoder(epochs=3):
     train, test = tone_data.stockemotions()
     scores, setting_up, learning = textbook(train, test, epochs)
@@ -185,4 +220,4 @@ def signed():
     print_table(["Flash articles", "Plain factor (s)", "Signed (s)", "Cost"], rows)
 
 
-PARTS = (accuracy, autoencoder, speed, signed)
+PARTS = (accuracy, entities, results, autoencoder, speed, signed)

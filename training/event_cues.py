@@ -19,13 +19,15 @@ CUES = {
         产量 销售 电量 吞吐 新签 毛利 减值 保费 profit profits earnings results quarter quarterly
         qtr q loss losses revenue revenues sales outlook forecast forecasts guidance beats beat
         misses miss estimates eps posts posted writedown writedowns same_- net_income warns view
+        turnover pretax pre_- like_- ebitda interim
     """,
     "dividend": """
         分红 派息 派发 红利 股息 股派 派0 转增 送股 送转 分配 分派 除权 除息 拆股 派现 dividend
-        dividends payout stock_split distribution
+        dividends payout stock_split distribution pay_-
     """,
     "buyback": """
-        回购 注销 buyback buybacks repurchase repurchases buy_back buys_back buying_back
+        回购 注销 buyback buybacks repurchase repurchases buy_back buys_back buying_back buy_- bought_back
+        own_shares
     """,
     "insider_buy": """
         增持 举牌 增至 升至 raises_stake boosts_stake ups_stake buys_shares insider_buying
@@ -42,6 +44,7 @@ CUES = {
         定增 募资 募集 融资 发行 转债 债券 配股 配售 担保 贷款 借款 授信 递表 港交 发债 票据 特定
         分拆 ipo 募投 offering bond bonds notes loan loans debt raise_$ capital tarp bailout aid
         financing convertible preferred placement credit_facility refinance infusion prices_$
+        轮融 领投 跟投 天使 rights_issue placing funding
     """,
     "deal": """
         收购 并购 重组 合并 购买 出售 转让 受让 控制 制权 易主 股权 要约 划转 置换 剥离 吸收 筹划
@@ -70,17 +73,19 @@ CUES = {
         谴责 一审 二审 法院 侵权 证监 纠纷 sues sued sue suit lawsuit court judge jury settle
         settles settlement probe probes investigation fined fine fines antitrust sec fraud charges
         guilty ruling appeal appeals subpoena regulators litigation class_action infringement
+        约谈 责令 整改 诈骗 非法 传销 裁定 被告 原告
     """,
     "distress": """
         退市 破产 重整 违约 逾期 停产 事故 召回 火灾 爆炸 裁员 警示 摘帽 摘牌 撤销 清算 停工 兑付
         复产 故障 宕机 bankruptcy bankrupt default chapter_0 recall recalls recalled layoffs layoff
         lay_off jobs job_cuts strike outage fire explosion crash spill shut shuts halt halts idle
-        close delisting delisted breach workforce
+        close delisting delisted breach workforce redundancies 爆雷 暴雷 跑路 倒闭
     """,
     "rating": """
         评级 标价 维持 首予 推荐 跑赢 覆盖 金股 予买 upgrade upgrades upgraded downgrade downgrades
         downgraded rating ratings price_target target_price outperform underperform overweight
         underweight neutral reiterated reiterates initiates coverage barron analyst pt
+        recommendation top_pick
     """,
     "clarification": """
         澄清 异动 异常 提示 不涉 暂无 尚未 暂未 没有 不实 否认 传闻 辟谣 回应 较小 较低 占比 炒作

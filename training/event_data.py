@@ -4,7 +4,8 @@ event_labels.csv is model-labelled, by the definitions in docs/events.md. It hol
 mention is a `set`, the `row` of that set's file, and an `asset`.
 """
 
-from datetime import timedelta
+import re
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -13,13 +14,22 @@ from typing import NamedTuple
 import polars as pl
 
 import wordfactor as wf
-from training.data import data_path
+from training import event_sets
+from training.data import data_path, part_of
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.text import has_han
 
 LABELS = Path(__file__).with_name("event_labels.csv")
 EXAMPLES = Path(__file__).with_name("event_examples.txt")
 WRITTEN_WORTH, VERSION_WORTH = 1.0, 0.4  # of one labelled mention
+# For each public set: what a row is worth, the most rows of one event, and whose names it holds.
+PUBLIC = {
+    "fewfc": (0.4, 2000, "flash_2026"),
+    "ccks": (0.15, 600, "flash_2026"),
+    "sentivent": (0.8, 2000, "reuters_2008"),
+    "tweets": (0.3, 400, "reuters_2008"),
+}
+UNMARKED_WORTH = 0.2  # a sentence in which no event was marked often has one of ours
 # For English and for Chinese: a name, its pronoun, a digest's opening, and reports of a move,
 # whose headline ends at the bar.
 _FRAMES = [
@@ -47,7 +57,7 @@ SETS = {
 @cache
 def read_set(name):
     """The articles of a set, one for each row of its file, and their hits."""
-    file, time, title, text, stocks, _ = SETS[name]
+    file, time, title, text, *_ = SETS[name]
     table = pl.read_parquet(data_path(name, file))
     if table[time].dtype == pl.String:
         table = table.with_columns(pl.col(time).str.to_datetime())
@@ -56,11 +66,27 @@ def read_set(name):
         title=pl.col(title).fill_null("") if title else pl.lit(""),
         text=pl.col(text).fill_null(""),
     )
-    matcher = Matcher(wf.read_stocks(data_path(name, stocks)), zone="UTC")
-    hits = matcher.hits(articles)
-    return articles, hits.with_columns(
-        asset=pl.Series(matcher.assets.tolist()).gather(hits["asset"])
-    )
+    return articles, find_names(articles, name)
+
+
+@cache
+def stock_list(name):
+    """The stock list of a set."""
+    return wf.read_stocks(data_path(name, SETS[name][4]))
+
+
+@cache
+def _matcher(name):
+    return Matcher(stock_list(name), zone="UTC")
+
+
+def find_names(articles, name):
+    """The hits of a set's stock list, by code. Articles with no time are read as of 2026."""
+    if "time" not in articles.columns:
+        articles = articles.with_columns(time=datetime(2026, 6, 1, tzinfo=UTC))
+    hits = _matcher(name).hits(articles)
+    codes = pl.Series(_matcher(name).assets.tolist()).gather(hits["asset"])
+    return hits.with_columns(asset=codes).select(HIT_COLUMNS)
 
 
 class Sample(NamedTuple):
@@ -146,10 +172,53 @@ def as_other_feeds_have_them(sample):
     return Sample(sample.articles, tags, labels), Sample(bare, in_titles, labels)
 
 
-def training_sample():
-    """Everything to learn from."""
-    sample = joined([*(labelled(name, "train") for name in SETS), written()])
-    return joined([sample, *as_other_feeds_have_them(sample)])
+def public(name, parts):
+    """Some parts of a public set, every other text as a title and the rest as untitled texts.
+
+    A row that names no company is given the first listed one in it, or else a tag.
+    """
+    worth, most, stocks = PUBLIC[name]
+    rows = getattr(event_sets, name)().filter(pl.col("part").is_in(parts))
+    rows = rows.with_columns(event=pl.col("events").list.first())
+    rows = rows.filter(pl.int_range(pl.len()).shuffle(seed=0).over("event") < most)
+    is_title = pl.int_range(pl.len()) % 2 == 0
+    articles = rows.select(
+        title=pl.when(is_title).then("text").otherwise(pl.lit("")),
+        text=pl.when(~is_title).then("text").otherwise(pl.lit("")),
+    )
+    listed = find_names(articles, stocks).sort("row", "start")
+    by_row, hits = listed.rows_by_key("row", include_key=True), []
+    for row, (text, company) in enumerate(rows.select("text", "name").iter_rows()):
+        others = by_row.get(row, [])
+        if company:
+            spans = [at.span() for at in re.finditer(re.escape(company).encode(), text.encode())]
+        else:
+            spans = [hit[3:] for hit in others if hit[1] == others[0][1]]
+        hits += [hit for hit in others if all(hit[3] >= b or hit[4] <= a for a, b in spans)]
+        hits += [(row, "own", row % 2 == 0 and b > 0, a, b) for a, b in spans or [(0, 0)]]
+    labels = rows.select(
+        asset=pl.lit("own"),
+        event="event",
+        set=pl.lit(name),
+        row=pl.int_range(pl.len()),
+        story="text",
+        worth=pl.when(event="other").then(worth * UNMARKED_WORTH).otherwise(worth),
+    )
+    return Sample(articles, pl.DataFrame(hits, HIT_COLUMNS, orient="row"), labels)
+
+
+def own_sample(parts):
+    """The model-labelled mentions to learn from, in "train" and "dev" parts by their stories."""
+    sample = joined([labelled(name, "train") for name in SETS])
+    part = pl.col("story").map_elements(part_of, pl.String).replace("test", "train")
+    return sample._replace(labels=sample.labels.filter(part.is_in(parts)))
+
+
+def training_sample(parts):
+    """Everything to learn from. Our own mentions that are "other" guard against false alarms."""
+    sample = joined([own_sample(parts), written()])
+    others = [public(name, parts) for name in PUBLIC]
+    return joined([sample, *as_other_feeds_have_them(sample), *others])
 
 
 def unlabelled(name):

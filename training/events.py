@@ -1,7 +1,7 @@
-"""Train the weights of `event_of`: WORDFACTOR_DATA=... python -m training.events [--folds 5]
+"""Train the weights of `event_of`: WORDFACTOR_DATA=... python -m training.events [--dev FILE]
 
-With --folds it only cross-validates on the training rows, which is how the settings were chosen.
-The test rows are never read here: benchmarks/events.py reports on them.
+With --dev it leaves out the development rows and writes to FILE, which is how the settings were
+chosen. The test rows are never learnt from: benchmarks/events.py reports on them.
 """
 
 import argparse
@@ -37,12 +37,12 @@ SETTING_SCALE = 0.3
 # How far the meaning that a word has everywhere holds in each `Zone`.
 SHARED = np.array([1, 1, 0.5, 1, 0.4, 1, 0.7, 0.4])
 LEAST_STORIES = 2
-MOST_NGRAMS = 20_000  # more gain half a point at most, and no longer fit the cache
+MOST_NGRAMS = 26_000  # more gain half a point at most, and no longer fit the cache
 STOPS = "。，"
 PRIOR_ROWS = 5
 DIMENSIONS, VECTOR_SCALE, VECTOR_LEAST_USES, OPENING_CHARACTERS = 100, 0.7, 15, 300
 GLANCE_C, GLANCE_LEAST_ROWS, GLANCE_LEAST_BAR = 0.7, 8, 0.5
-GLANCE_MARGIN = -0.35  # the lower it is, the more a glance settles, and the less surely
+GLANCE_MARGIN = -0.3  # the lower it is, the more a glance settles, and the less surely
 UNANIMOUS = 0.8  # the share of an article's mentions that must have the event
 OTHER = EVENTS.index("other")
 
@@ -212,36 +212,25 @@ def _stored(weights):
     return weights.round().clip(-HEAVIEST, HEAVIEST).astype(np.int8)
 
 
-def cross_validate(sample, zones, settings, folds):
-    """The labels, each with the event `found` by weights that did not see its story."""
-    labels = sample.labels.with_columns(fold=pl.col("story").hash() % folds)
-    slots, results = usable_slots(sample, zones), []
-    for fold in range(folds):
-        rest = (labels["fold"] != fold).to_numpy()
-        weights = fit(
-            slots, [matrix[rest] for matrix in zones], settings[rest], labels.filter(rest)
-        )
-        found = EventModel(weights).events(sample.articles, sample.hits).rename({"event": "found"})
-        results.append(labels.filter(~rest).join(found, on=["row", "asset"]))
-    return pl.concat(results)
+def train(parts):
+    """The weights, learnt from some parts of every set."""
+    sample = event_data.training_sample(parts)
+    zones, settings = zone_matrices(sample)
+    weights = fit(usable_slots(sample, zones), zones, settings, sample.labels)
+    # The glance must also learn to pass over formal sentences, which a flash wire lacks.
+    articles, hits = event_data.unlabelled("flash_2026")
+    flash = event_data.Sample(articles.select("title", "text"), hits, sample.labels.clear())
+    chinese = [event_data.public(name, parts) for name in ("fewfc", "ccks")]
+    return fit_glance(weights, *event_data.joined([flash, *chinese])[:2])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folds", type=int)
-    folds = parser.parse_args().folds
-    sample = event_data.training_sample()
-    zones, settings = zone_matrices(sample)
-    if folds:
-        right = pl.col("event") == pl.col("found").cast(pl.String)
-        results = cross_validate(sample, zones, settings, folds)
-        print(results.group_by("set").agg(pl.len(), right.mean()).sort("set"))
-    else:
-        target = Path(sentiment.__file__).with_name("events.npz")
-        weights = fit(usable_slots(sample, zones), zones, settings, sample.labels)
-        weights = fit_glance(weights, *event_data.unlabelled("flash_2026"))
-        np.savez_compressed(target, **weights._asdict())
-        print(f"{target}: {target.stat().st_size:,} bytes")
+    parser.add_argument("--dev", type=Path, metavar="FILE")
+    file = parser.parse_args().dev
+    target = file or Path(sentiment.__file__).with_name("events.npz")
+    np.savez_compressed(target, **train(["train"] if file else ["train", "dev"])._asdict())
+    print(f"{target}: {target.stat().st_size:,} bytes")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
-"""Train the weights of `tone`: WORDFACTOR_DATA=... python -m training.tone [--folds 3]
+"""Train the weights of `tone`: WORDFACTOR_DATA=... python -m training.tone [--dev FILE]
 
-With --folds it only cross-validates on the training rows, which is how the settings were chosen.
-The held-out rows are never read here: benchmarks/sentiment.py reports on them.
+With --dev it leaves out the development rows and writes to FILE, which is how the settings were
+chosen. The held-out rows are never learnt from: benchmarks/sentiment.py reports on them.
 """
 
 import argparse
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,11 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from training import tone_data
+from training.data import part_of
 from training.tone_phrases import phrases
 from wordfactor import sentiment
-from wordfactor.sentiment.evidence import SLOT_BITS, read_evidence
-from wordfactor.sentiment.tone import WEIGHT_STEP, tone_from
+from wordfactor.sentiment.passages import NAME_HERE
+from wordfactor.sentiment.tone import SLOT_BITS, WEIGHT_STEP, read_evidence
 
 # What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
 WORTH = {
@@ -28,28 +28,36 @@ WORTH = {
     "finfe": 0.5,
     "wind": 2,
     "cfsc": 1,
+    "sentfin": 3,
+    "finnsp": 0.5,
     "phrases": 0.7,
     "names": 1,
 }
 CUE_SCALE = 4  # cues are few and trusted, so they are penalised less than n-grams
-NEUTRAL_WORTH = 0.5
-TWO_CLASS_WORTH = 0.3  # sets without a neutral class say little about what is neutral
+NEUTRAL_WORTH = 0.2
+TWO_CLASS_WORTH = 0.1  # sets without a neutral class say little about what is neutral
 C = 3.0
+LEAN_GAIN = 1.4  # makes up for the neutral rows, which the chance of leaning already allows for
 
 
-def training_rows():
+def training_rows(with_dev=True):
     """Every row to learn from: its text, label, set and worth."""
     made = ("phrases", "names")
     sets = {name: getattr(tone_data, name)()[0] for name in WORTH if name not in made}
+    if not with_dev:
+        sets = {name: rows[rows["text"].map(part_of) != "dev"] for name, rows in sets.items()}
     sets["phrases"] = phrases()
     # Names are taken out or taught as neutral, so that no weight learns how a company fared.
     wind = sets["wind"]
     unnamed = [
-        text.replace(name, "") for text, name in zip(wind["text"], wind["name"], strict=True)
+        text.replace(name, NAME_HERE) for text, name in zip(wind["text"], wind["name"], strict=True)
     ]
     sets["wind"] = wind.assign(text=unnamed)
     sets["names"] = pd.DataFrame({"text": tone_data.listed_names(), "label": 0})
-    sets["cfsc"] = tone_data.entity_passages(sets["cfsc"])
+    for name in ("cfsc", "sentfin", "finnsp"):
+        # A user's stock list may or may not have the other companies of a text.
+        versions = [tone_data.entity_passages(sets[name], alone) for alone in (False, True)]
+        sets[name] = pd.concat(versions)
     rows = pd.concat([table[["text", "label"]].assign(set=name) for name, table in sets.items()])
     repeats = rows.groupby(["set", "text"])["label"].transform("size").to_numpy()
     worth = rows["set"].map(WORTH) / np.where(rows["set"] == "phrases", np.sqrt(repeats), repeats)
@@ -77,7 +85,7 @@ def fit(matrix, scale, rows):
     both = np.concatenate([np.arange(len(rows)), neutral])
     bullish = np.concatenate([label > 0, np.ones(len(neutral), bool)])
     votes = np.where(label == 0, worth * NEUTRAL_WORTH / 2, worth)[both]
-    lean = _logistic(matrix[both], scale, bullish, votes)
+    lean = _logistic(matrix[both], scale, bullish, votes) * LEAN_GAIN
     has_neutral = rows.groupby("set")["label"].transform(lambda labels: (labels == 0).any())
     strength = _logistic(
         matrix, scale, label != 0, worth * np.where(has_neutral, 1, TWO_CLASS_WORTH)
@@ -95,43 +103,21 @@ def _logistic(matrix, scale, target, worth):
     scale = np.where(
         scale[columns] > 1, scale[columns], np.sqrt(np.abs(shares[0] - shares[1]) + 0.1)
     )
-    model = LogisticRegression(C=C, fit_intercept=False, solver="newton-cg", tol=1e-6)
+    model = LogisticRegression(C=C, fit_intercept=False, solver="newton-cg", tol=1e-5)
     model.fit(matrix[:, columns] @ sparse.diags(scale), target, sample_weight=worth)
     weights = np.zeros(matrix.shape[1])
     weights[columns] = model.coef_[0] * scale
     return weights
 
 
-def cross_validate(matrix, scale, rows, folds):
-    """For each set, how its rows are scored by weights that did not see them."""
-    fold = rows["text"].map(lambda text: zlib.adler32(text.encode()) % folds).to_numpy()
-    tones = np.zeros(len(rows))
-    for held in (fold == k for k in range(folds)):
-        weights = fit(matrix[~held], scale, rows[~held]).astype(np.float32)
-        tones[held] = tone_from(read_evidence(pl.Series(rows["text"][held])), weights)
-    polar = rows["label"] != 0
-    scored = pd.DataFrame(
-        {
-            "sign right": (np.sign(tones) == rows["label"]).astype(float).where(polar),
-            "|tone| if polar": pd.Series(np.abs(tones)).where(polar),
-            "|tone| if neutral": pd.Series(np.abs(tones)).where(~polar),
-        }
-    )
-    return scored.groupby(rows["set"]).mean()
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folds", type=int)
-    folds = parser.parse_args().folds
-    rows = training_rows()
-    matrix, scale = feature_matrix(rows["text"])
-    if folds:
-        print(cross_validate(matrix, scale, rows, folds).round(3))
-    else:
-        target = Path(sentiment.__file__).with_name("tone.npz")
-        np.savez_compressed(target, weights=fit(matrix, scale, rows))
-        print(rows["set"].value_counts(), f"{target}: {target.stat().st_size:,} bytes", sep="\n")
+    parser.add_argument("--dev", type=Path, metavar="FILE")
+    file = parser.parse_args().dev
+    rows = training_rows(with_dev=file is None)
+    target = file or Path(sentiment.__file__).with_name("tone.npz")
+    np.savez_compressed(target, weights=fit(*feature_matrix(rows["text"]), rows))
+    print(rows["set"].value_counts(), f"{target}: {target.stat().st_size:,} bytes", sep="\n")
 
 
 if __name__ == "__main__":

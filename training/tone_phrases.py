@@ -4,11 +4,15 @@ They teach the weight of each rule's verdict, and that routine notices are neutr
 """
 
 import random
+import re
+from pathlib import Path
 
 import pandas as pd
 
 from wordfactor.sentiment import cues, lexicon
+from wordfactor.sentiment.passages import NAME_HERE
 
+EXAMPLES = Path(__file__).with_name("tone_examples.txt")
 NOTICES = {
     "zh": """关于召开{n}年第一次临时股东大会的通知|{n}年年度股东大会决议公告
 |第三届董事会第{n}次会议决议公告|监事会会议决议公告
@@ -18,6 +22,9 @@ NOTICES = {
 |关于变更投资者联系电话的公告|将于下周召开董事会|今日发布公告|公告称|在互动平台表示|接受机构调研|收盘报{n}元|成交额{n}亿元|平开|股价持平
 |关于使用闲置资金进行现金管理的公告|关于日常关联交易的公告|选举职工代表监事|更换保荐代表人|总部位于上海|主要从事产品的研发、生产和销售
 |定于{n}月{n}日召开年度股东大会|股票今日正常交易|拟于{n}月{n}日审议中期业绩
+|{n}月{n}日披露一季报，公司{n}年一季度实现|发布{n}年半年度报告，实现营业|披露年报，{n}年实现归母
+|公告称，预计{n}年半年度归属于上市公司股东的|{n}月{n}日公告，上半年实现营业总|发布业绩快报，报告期内公司实现
+|{n}月{n}日披露三季报，前三季度实现营业|公告，预计全年实现归属于母公司所有者的|{n}年全年
 |财联社{n}月{n}日电|出席行业会议|今天天气多云|可转债付息公告|目前生产经营正常|不存在应披露而未披露的重大事项|维持中性评级|业绩符合预期""",
     "en": """to hold annual general meeting on May {n}
 |announces date of third quarter earnings call
@@ -27,7 +34,7 @@ NOTICES = {
 |announces results of annual shareholder meeting|Q{n} earnings call transcript|changes its address
 |declares regular quarterly dividend|appoints new board member|names chief legal officer
 |the board will meet on Tuesday|is based in New York|said in a statement on Monday
-|declined to comment
+|declined to comment|will report results on Thursday|reports earnings next week
 |shares were unchanged|closed at ${n}|results in line with estimates|publishes proxy statement
 |the report was published on Friday
 |total voting rights|will release its financial results next week|the market opens at {n}""",
@@ -94,6 +101,12 @@ def phrases(each=1500, seed=0):
     """About `each` sentences of every pattern in each language, and every polar cue alone."""
     draw = random.Random(seed)
     rows = [row for language in NOTICES for row in _sentences(language, each, draw)]
+    rows = [(draw.choice(["", NAME_HERE]) + text, label) for text, label in rows]
+    for line in EXAMPLES.read_text("utf-8").splitlines():
+        if line.startswith(("+", "-", "0")):
+            label, text = {"+": 1, "-": -1, "0": 0}[line[0]], line[2:]
+            named = re.sub(" ?@ ?", NAME_HERE, text)
+            rows += [(named, label), (text.replace("@", ""), label)] * 4
     table = pd.DataFrame(rows, columns=["text", "label"])
     return table.assign(text=table["text"].str.replace("{n}", "1"))
 

@@ -97,6 +97,29 @@ def test_each_company_gets_its_own_event(title, text, expected):
     assert events(title, text) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "event"),
+    [
+        ("记者获悉，晟祺微电日前被市场监管部门约谈。", "legal"),
+        ("晟祺微电拟为子公司的借款提供担保。", "financing"),
+        ("晟祺微电近日完成2亿元C轮融资。", "financing"),
+        ("某投资集团拟以现金收购晟祺微电51%的股权。", "deal"),
+        (
+            "晟祺微电股份有限公司（以下简称“公司”）于2025年3月18日接到控股股东某某实业集团有限公司的"
+            "通知，获悉其将所持有的本公司部分股份办理了质押手续。",
+            "pledge",
+        ),
+        ("Turnover at Zenbrook slipped to £48m.", "earnings"),
+        ("Zenbrook said like-for-like sales grew 2 per cent.", "earnings"),
+        ("Zenbrook is paying a final dividend of 3.1p.", "dividend"),
+        ('Zenbrook added 2 per cent after HSBC upgraded it to "overweight".', "rating"),
+        ("Zenbrook plans a £90m share buy-back.", "buyback"),
+    ],
+)
+def test_formal_and_british_wording(text, event):
+    assert events(text) == events("", text) == [event]
+
+
 def test_a_tag_is_judged_where_its_asset_is_named():
     digest = "晟祺微电股东拟减持股份。昶禛药业净利润同比增长。珩禧重工中标项目。"
     articles, names = batch(

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import wordfactor as wf
 from wordfactor.sentiment import tone_toward
+from wordfactor.sentiment.events import event_of
 
-NAMES = ["青松股份", "白鹭科技", "红杉银行", "Acme", "Borel", "暴跌科技"]
+NAMES = ["青松股份", "白鹭科技", "红杉银行", "Acme", "Borel", "暴跌科技", "Cole Inc"]
 COLUMNS = dict.fromkeys(["row", "asset", "in_title", "start", "end"], pl.Int64) | {
     "in_title": pl.Boolean
 }
@@ -53,11 +54,48 @@ def tones(text, scorer=None, title=""):
         ("Shares of Acme rose 2.5% and Borel's profit fell", [1, -1]),
         ("Acme, the widget maker, cut its outlook", [-1]),
         ("Going to crash. $Acme", [-1]),
+        ("青松股份上半年营业收入60亿元，同比增长1%；净利润2亿元，同比下降74%。", [-1]),
+        ("青松股份一季度营收4亿元，同比下降4%。净利润1亿元，同比增长40%。", [1]),
+        ("青松股份发布年报。年报显示，去年净利润同比下降37%。大盘暴涨。", [-1]),
+        ("青松股份【600001】、白鹭科技[600002.SH]跌停", [-1, -1]),
+        ("1、青松股份被立案调查；2、某某股份业绩大增，订单创新高", [-1]),
+        ("青松股份：遭立案调查；某某股份：净利润增长80%", [-1]),
+        ("青松股份涨停；芯片板块大跌，多股跌停", [1]),
+        ("青松股份：撤销退市风险警示", [1]),
+        ("青松股份下周一摘帽", [1]),
+        ("青松股份因非法吸收公众存款被查，白鹭科技旗下平台爆雷", [-1, -1]),
+        ("青松股份卷入诈骗案", [-1]),
+        ("In the third quarter, Acme, Finland's largest mill, saw its profit fall", [-1]),
+        ("Acme sales rose 4%. Net profit was 9.1 million against 10.6.", [-1]),
+        ("Prefer Acme, avoid Borel", [1, -1]),
+        ("Acme remains a top pick", [1]),
+        ("Acme wins rail order; Borel to cut 900 jobs", [1, -1]),
     ],
 )
 def test_each_company_gets_the_words_about_it(text, signs):
     found = np.array(tones(text))
     assert np.sign(found).tolist() == signs and np.abs(found).min() > 0.2
+
+
+@pytest.mark.parametrize("brackets", ["()", "<>", "[]", "{}"])
+def test_a_code_reads_the_same_in_any_brackets(brackets):
+    text = "Acme Inc (ACM.O), Borel Corp (BRL.O) and Cole Inc (COL.O) fell 6%."
+    other = text.translate(str.maketrans("()", brackets))
+    assert tones(other) == tones(text) and max(tones(text)) < -1 / 3
+    assert event_of(*located([other]))["event"].to_list() == ["price_move"] * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Acme shares could crash, says analyst at Borel",
+        "Acme is a strong buy: Jane Roe, Borel",
+        "Acme profit plunges, according to Borel",
+    ],
+)
+def test_tone_does_not_leak_to_a_source(text):
+    subject, source = np.abs(tones(text))
+    assert subject > 1 / 3 > source
 
 
 def test_a_name_carries_no_tone():
@@ -80,7 +118,7 @@ def test_a_tag_takes_the_title_or_else_the_text():
 
 
 def test_no_hits():
-    assert tone_toward(*located(["无关"])).columns == ["row", "asset", "tone"]
+    assert tone_toward(*located(["无关"])).columns == ["row", "asset", "tone", "profit_change"]
 
 
 PIECES = st.sampled_from([*NAMES, *"，。、： ,.", "涨停", "亏损", "公告，", " and ", "fell", "不"])

@@ -39,7 +39,7 @@ class HeadlineHits(NamedTuple):
 
     def tones(self, tags: pl.DataFrame) -> np.ndarray:
         """Each headline's built-in tone toward its asset, if it names it or `tags` has it; or 0."""
-        from wordfactor.sentiment.toward import tone_toward  # slow to import, and seldom needed
+        from wordfactor.sentiment import tone_toward  # slow to import, and seldom needed
 
         scored = self.own(tone_toward(self.articles, pl.concat([self.hits, tags])))
         tones = np.zeros(len(self.mentions))

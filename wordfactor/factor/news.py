@@ -29,7 +29,7 @@ _MOST_OVERDUE = 0.8
 # The order in which users see the columns of the mentions. Their own columns follow.
 SHOWN = (
     "date", "time", "asset", "source", "headline", "hits", "in_title", "tone", "count", "event",
-    "assets", "starting_tone", "article_id", "weight",
+    "assets", "starting_tone", "article_id", "weight", "profit_change",
 )  # fmt: skip
 # The `answer` of a learnt tone lies in its mention's future, so it must never be selected on.
 HIDDEN = ("key", "id", "day", "answer", "fingerprint", "unweighted")

@@ -71,8 +71,9 @@ class Record:
         feed: The verdicts on the deliveries. They are saved too, so that values never change.
         mentions: `key` (the article's hash), `day` and `asset` (positions in the feed's days and
             the stock list's assets), `time`, `source`, `headline`, `hits`, `in_title`, `count`,
-            `event` and `assets`. There may be a `tone`, the user's `id` and `weight` (with the
-            `unweighted` count), and under "stories" the `fingerprint` of the article's lead.
+            `event` and `assets`. There may be a `tone` and `profit_change`, the user's `id` and
+            `weight` (with the `unweighted` count), and under "stories" the `fingerprint` of the
+            article's lead.
         history: None in a file of format 1 or 2, whose mentions lack more: see `described`.
     """
 

@@ -218,12 +218,15 @@ class Search:
         else:
             events = event_of(batch, hits)["event"]
         mentions = mentions.with_columns(events.cast(pl.Categorical))
-        if self.signed and "tone" not in mentions.columns:
+        if self.signed and self.models:
             from wordfactor.sentiment import tone_toward  # slow to import, and seldom needed
 
             scorer = self.scorer and _sampling(self.scorer, samples)
             tones = tone_toward(batch, hits, scorer).sort("row", "asset")
-            mentions = mentions.with_columns(tone=tones["tone"].cast(pl.Float64))
+            # The user's own column of tones stays.
+            mentions = mentions.hstack(tones.drop(mentions.columns + ["row"], strict=False))
+        elif self.signed:
+            mentions = mentions.with_columns(profit_change=pl.lit(None, pl.Float64))
         return Found(articles, with_counts(mentions, of_named, self.count), set(unlisted), samples)
 
     def _tag_hits(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:

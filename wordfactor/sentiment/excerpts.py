@@ -28,7 +28,7 @@ _HEADLINE_END = "[】。\n]"
 # All sizes are in bytes.
 _SEPARATOR = 3  # a gap between names that is this short holds no news: 、 or 和
 _LONGEST_GAP = 90  # beyond it, two names have no bearing on each other
-_GLANCE, _HEADLINE, _BEFORE, _AFTER, _OPENING = 90, 210, 60, 132, 220
+_GLANCE, _HEADLINE, _BEFORE, _AFTER, _OPENING = 90, 210, 90, 210, 220
 _LEADS_WITHIN = 160
 _SHORTEST_HEADLINE, _LONGEST_HEADLINE = 21, 160  # 【快讯】 is only a column's name
 # Upper bounds of the classes of a mention's first place, its hits and its article's assets.

@@ -18,9 +18,15 @@ from wordfactor.engine.terms.matrix import count_pairs, inverse_frequency
 from wordfactor.engine.terms.tokens import Tokenizer
 from wordfactor.engine.text import buffers, from_buffers
 from wordfactor.sentiment.events import EVENTS
-from wordfactor.sentiment.evidence import SLOT_BITS, Evidence, read_evidence
 from wordfactor.sentiment.passages import find_passages
-from wordfactor.sentiment.tone import WEIGHT_STEP, shipped_weights, tone_from
+from wordfactor.sentiment.tone import (
+    SLOT_BITS,
+    WEIGHT_STEP,
+    Evidence,
+    read_evidence,
+    shipped_weights,
+    tone_from,
+)
 
 _SLOTS = 1 << SLOT_BITS
 # How far each kind of weight is expected to stray from 0, against noise of 1.
@@ -34,7 +40,7 @@ _ITERATIONS = 40
 _PERCENTAGE = r"[0-9]+(?:\.[0-9]+)?[%％]"
 _USUAL_PERCENTAGE = 20
 _TERMS_EACH_WAY, _LEAST_USES = 25, 5
-_UNSEEN = " \ue000"  # closes a term, which would otherwise be read as the end of a headline
+_UNSEEN = " \ue001"  # closes a term, which would otherwise be read as the end of a headline
 
 
 @dataclass(frozen=True)

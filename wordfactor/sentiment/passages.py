@@ -10,7 +10,7 @@ from wordfactor.engine.text import HAN_RANGE, buffers, from_buffers, starts_char
 # What trails a name and is still part of it: 股份有限公司, "Inc." or a code in brackets.
 _ASIDE = (
     r"(?:股份|集团|控股)*(?:有限公司)?(?:,? (?:Inc|Corp|Corporation|Co|Ltd|Plc|Group)(?-u:\b)\.?)*"
-    r"\$?(?: ?[(（][^()（）]*[)）])?"
+    r"\$?(?: ?(?:[(（][^()（）]*[)）]|[<\[{【〔［＜《] ?[0-9A-Z][0-9A-Za-z.:=_ -]*[>\]}】〕］＞》]))*"
 )
 # Between two names of one list there are only separators, and perhaps names that we do not know.
 LIST = (
@@ -25,21 +25,27 @@ _BREAK = (
 _BEFORE_SPACE = rf"^[{HAN_RANGE}--[而但]](?:[0-9.]+%)?"  # proves a break, but is no part of it
 _UNBROKEN = r"(?:[^，。；！？;!?【】\n.,]|[.,][0-9])*"
 _LAST_CLAUSE = rf"(?:{_BREAK}|[.,]$){_UNBROKEN}$"
-# Up to the end of a sentence, or to a turn toward another subject.
-_SENTENCE = r"(?s:.*?)(?:[。；！？;!?】\n]|[a-z0-9%)]\. |[，,] ?而| (?:while|whereas) |, [A-Z]|$)"
-# How a sentence opens when it goes on about the same company.
-_SAME_SUBJECT = r" *(?:公司|该公司|该股|其中|(?:It|Its|The company|The stock|Shares|This|I) )"
+# A turn toward another subject. After ； that is the next item of a digest, and otherwise the
+# sentence goes on: 营收增长；净利润下降.
+_TURN = r"[，,] ?而| (?:while|whereas) |[；;] ?(?:[0-9]+[、)）]|[^，。；：]{2,8}：)"
+_SENTENCE = rf"(?s:.*?)(?:[。！？!?】\n]|[a-z0-9%)]\. |$)"
+# How a sentence opens when it goes on about the same company or its results.
+_SAME_SUBJECT = (
+    r"\s*(?:(?:[0-9年月日第前一二三四季度上下半全今去，]|同时|此外|同期|消息面上)*"
+    r"(?:该?公司|该股|该行|集团|其中|报告期|[公报]告[显称]|[年季财]报|实现|净利|归[母属]|营[收业])"
+    r"|(?:Its?|The (?:company|group|firm|stock)|Shares|This|I|Net|Operating|Profit|Revenue|Sales) )"
+)
 # A price move is complete in its clause: what follows it is about the market or other stocks.
 _PRICE_VERB = r"(?:[涨跌]|[连封]板|走[强弱高低]|[高低]开|拉升|跳水)"
-_MOVE = rf"[^，。；！？,;】\n]*?{_PRICE_VERB}[^，。；、,;价】 ]*"
-_OWN_WORDS = rf"^(?:{_MOVE}(?:[，。；、,;】 ]|$)|{_SENTENCE}(?:{_SAME_SUBJECT}{_SENTENCE})?)"
+_MOVE = rf"[^，。；！？,;】\n]*?{_PRICE_VERB}[^，。；、,;价】 ]*(?:[，。；、,;】 ]|$)"
+_OWN_WORDS = rf"^(?:{_MOVE}|{_SENTENCE})(?:{_SAME_SUBJECT}{_SENTENCE})*"
 # 甲：… and 甲公告，… introduce news of 甲, whichever other company it goes on to name.
 INTRODUCES = (
     r"^[：:][^，。；,;.】]*$|^[^，。；,;.】]*(?:公告|公告称|披露|宣布)[，：,:][^，。；,;.】]*$"
 )
 _NOTHING_MORE = r"^(?:[。；！？;!?】]|\. |[ ，,.]*$)"  # after a name that closes its sentence
 _PUNCTUATION = " \n\t　，。；！？：、,.;!?:$#【】"
-_NAME_HERE = "\ue000"  # a character that no text uses
+NAME_HERE = "\ue000"  # a character that no text uses
 _LONGEST = 200  # characters on either side of a name
 
 
@@ -98,12 +104,12 @@ def passage_texts(articles: pl.DataFrame, hits: pl.DataFrame, hide_names: bool) 
     """The `row`, `asset` and `text` of each mention: its distinct passages, a line for each."""
     if hits.is_empty():
         return hits.select("row", "asset", text=pl.lit(""))
-    passages = find_passages(articles, hits, _NAME_HERE)
+    passages = find_passages(articles, hits, NAME_HERE)
     texts = passages.hits.with_columns(text=passages.texts.gather(passages.hits["passage"]))
     text, name = pl.col("text"), pl.lit("") if hide_names else pl.col("name")
-    halves = pl.when(text.str.contains(_NAME_HERE)).then(text).otherwise(_NAME_HERE + text)
-    lead, tail = (halves.str.splitn(_NAME_HERE, 2).struct[n] for n in range(2))
-    whole = pl.concat_str(lead, name, tail, separator=" ").str.replace_all(f"[ {_NAME_HERE}]+", " ")
+    halves = pl.when(text.str.contains(NAME_HERE)).then(text).otherwise(NAME_HERE + text)
+    lead, tail = (halves.str.splitn(NAME_HERE, 2).struct[n] for n in range(2))
+    whole = pl.concat_str(lead, name, tail, separator=" ").str.replace_all(f"[ {NAME_HERE}]+", " ")
     lines = text.filter(text != "").unique(maintain_order=True).str.join("\n")
     texts = texts.with_columns(text=whole.str.strip_chars())
     return texts.group_by("row", "asset", maintain_order=True).agg(lines)
@@ -163,9 +169,9 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
     """Add the `lead`, which is a name's own words before it, and the `tail`, those after it."""
     after, opening = pl.col("after"), pl.col("opening")
     ends_sentence = after.str.contains(_NOTHING_MORE)
-    # With no break between two names, the words are the first's, unless the second has none of
-    # its own: "Goldman downgrades Apple."
-    takes_all_before = ~pl.col("follows") | ends_sentence | after.str.contains("^[，,]")
+    # With no break between two names, English words are both's: "Goldman downgrades Apple to
+    # sell". Chinese ones are the first's, unless the second has none of its own.
+    takes_all_before = ~pl.col("follows") | ends_sentence | after.str.contains("^[，, ']")
     lead = (
         pl.when(opening.is_not_null())
         .then(opening.str.replace(f"^{_BREAK}", ""))
@@ -173,7 +179,8 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
         .then("before")
         .otherwise(pl.lit(""))
     )
-    tail = after.str.strip_chars_start(_PUNCTUATION).str.extract(_OWN_WORDS, 0)
+    tail = after.str.strip_chars_start(_PUNCTUATION).str.head(_LONGEST)
+    tail = tail.str.replace(f"(?:{_TURN})(?s:.*)", "").str.extract(_OWN_WORDS, 0)
     said_before = ends_sentence & (pl.col("lead") != "")
     return lists.with_columns(
         lead=lead.str.strip_chars(_PUNCTUATION), tail=tail.str.strip_chars_end(_PUNCTUATION)
@@ -182,7 +189,7 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
 
 def _join_words(lists: pl.DataFrame, gap: str) -> pl.Series:
     """Each passage. A name with no words of its own takes the next name's, or those before it."""
-    lead, tail = pl.col("lead").str.tail(_LONGEST), pl.col("tail").str.head(_LONGEST)
+    lead, tail = pl.col("lead").str.tail(_LONGEST), pl.col("tail")
     passage = pl.col("passage")
     wordless = passage == gap
     borrows = wordless & pl.col("has_next")
@@ -193,9 +200,10 @@ def _join_words(lists: pl.DataFrame, gap: str) -> pl.Series:
             pl.when("introduces")
             .then(passage + " " + passage.shift(-1))
             .when(wordless & ~pl.col("follows"))  # "Going to crash. $TSLA"
-            .then(pl.col("before").str.tail(_LONGEST))
+            .then(pl.col("before").str.tail(_LONGEST) + gap)
             .otherwise(passage)
             .str.strip_chars()
+            .replace(gap, "")
         )
         .to_series()
     )

@@ -1,4 +1,4 @@
-"""Whatever a user passes as `scorer=`, as a function from texts to tones."""
+"""The tone of an article toward each company that it names, by any scorer."""
 
 import os
 from collections.abc import Callable
@@ -10,12 +10,62 @@ import polars as pl
 
 from wordfactor.engine.ngrams import ngram_batches
 from wordfactor.errors import InputError
+from wordfactor.sentiment.figures import read_figures
 from wordfactor.sentiment.labels import polarity
-from wordfactor.sentiment.tone import tone_of_batch
+from wordfactor.sentiment.passages import NAME_HERE, find_passages
+from wordfactor.sentiment.tone import read_batch
 
 Scorer = Callable[[list[str]], Any]
 
 _ROUNDING = 1e-6  # how far past -1 or 1 a scorer's arithmetic may stray
+
+
+def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) -> pl.DataFrame:
+    """Score each mention on the words about that asset in that article.
+
+    Where an asset is named several times, each passage counts in proportion to its strength, so
+    that a neutral one does not dilute the news.
+
+    Args:
+        articles: As in `find_passages`.
+        hits: As in `find_passages`.
+        scorer: As in `load_scorer`.
+
+    Returns:
+        `row`, `asset`, `tone` and `profit_change`, once for each pair in `hits`. The change is the
+        first that the asset's passages state, or null.
+
+    Example:
+        >>> articles = pl.DataFrame({"title": ["Acme surges while Borel plunges"], "text": ""})
+        >>> names = {"row": 0, "asset": [0, 1], "in_title": True, "start": [0, 18], "end": [4, 23]}
+        >>> tone_toward(articles, pl.DataFrame(names))["tone"].round().to_list()
+        [1.0, -1.0]
+    """
+    if hits.is_empty():
+        blank = pl.lit(None, pl.Float64)
+        return hits.select("row", "asset", tone=blank, profit_change=blank)
+    # The built-in tone has learnt what a name's place means, as in "prefer Acme to Borel".
+    scorer = load_scorer(scorer)
+    gap = NAME_HERE if scorer is None else " "
+    passages = find_passages(articles, hits, gap)
+    # A title is often repeated in the body, and a scorer may be slow.
+    texts = passages.texts.to_frame("text")
+    distinct = passages.texts.filter(passages.texts != "").unique(maintain_order=True)
+    if scorer is None:
+        tones, changes = np.hstack([read_batch(batch) for batch in ngram_batches(distinct)])
+    else:
+        tones, changes = apply_scorer(scorer, distinct), read_figures(distinct)[1]
+    scores = pl.DataFrame({"text": distinct, "tone": tones, "change": changes}, nan_to_null=True)
+    scores = texts.join(scores, "text", "left", maintain_order="left").drop("text")
+    tone = pl.col("tone")
+    return (
+        passages.hits.hstack(scores[passages.hits["passage"]])
+        .group_by("row", "asset", maintain_order=True)
+        .agg(
+            tone=((tone * tone.abs()).sum() / tone.abs().sum()).fill_nan(0.0),
+            profit_change=pl.col("change").drop_nulls().first(),
+        )
+    )
 
 
 def load_scorer(scorer: Any) -> Scorer | None:
@@ -44,12 +94,10 @@ def load_scorer(scorer: Any) -> Scorer | None:
     return scorer
 
 
-def apply_scorer(scorer: Scorer | None, texts: pl.Series) -> np.ndarray:
-    """The tone, from -1 to 1, that a result of `load_scorer` gives each of `texts`."""
+def apply_scorer(scorer: Any, texts: pl.Series) -> np.ndarray:
+    """The tone, from -1 to 1, that a user's scorer gives each of `texts`."""
     if texts.is_empty():
         return np.zeros(0)
-    if scorer is None:
-        return np.concatenate([tone_of_batch(batch) for batch in ngram_batches(texts)])
     answers = scorer(texts.to_list())
     try:
         tones = np.array([_as_tone(answer) for answer in answers], float)

@@ -1,6 +1,10 @@
-"""The built-in scorer: two linear models over hashed n-grams and cues. See training/tone.py."""
+"""The built-in scorer: a results story's figures, or else two linear models over n-grams and cues.
+
+training/tone.py learns the weights.
+"""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,12 +13,30 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.engine.ngrams import ngram_batches
+from wordfactor.engine.ngrams import (
+    LINKS,
+    MASKED,
+    Symbols,
+    characters,
+    hash_ngrams,
+    hash_slots,
+    ngram_batches,
+    words,
+)
 from wordfactor.engine.text import as_texts
-from wordfactor.sentiment.evidence import Evidence, read_evidence
+from wordfactor.sentiment.cues import read_cues
+from wordfactor.sentiment.figures import MEASURE, read_figures
+from wordfactor.sentiment.lexicon import shipped_lexicon
 from wordfactor.threads import in_threads
 
 WEIGHT_STEP = 1 / 32  # the stored weights are whole multiples of this
+SLOT_BITS = 20
+_LONGEST_NGRAM = 3
+_TICKERS = r"\$[A-Za-z]+(?:[._][A-Za-z]+)?"  # a ticker says who, not what
+_EXTRA_WORDS = 4  # added to each text's length, so that a lone word is not trusted too much
+# The size of the tone that figures give: for the smallest change, and the change that adds most of
+# the rest. A change that has no size, such as a swing from a loss, counts as that one.
+_LEAST_TONE, _LARGE_CHANGE = 0.6, 0.5
 
 
 def tone(texts: Iterable[Any]) -> pd.Series:
@@ -33,14 +55,67 @@ def tone(texts: Iterable[Any]) -> pd.Series:
         >>> tone(["亏损收窄", "Acme cuts guidance", ""]).round().tolist()
         [1.0, -1.0, 0.0]
     """
-    scores = np.concatenate(list(in_threads(tone_of_batch, ngram_batches(as_texts(texts)))))
+    scores, _ = np.hstack(list(in_threads(read_batch, ngram_batches(as_texts(texts)))))
     index = texts.index if isinstance(texts, pd.Series) else None
     return pd.Series(scores, index, name="tone")
 
 
-def tone_of_batch(texts: pl.Series) -> np.ndarray:
-    """The tone of each text in one of `ngram_batches`, worked out on the calling thread."""
-    return tone_from(read_evidence(texts), shipped_weights())
+def read_batch(texts: pl.Series) -> np.ndarray:
+    """2 x texts: the tone and the change in profit of each text in one of `ngram_batches`."""
+    ways, changes = read_figures(texts)
+    settled = np.flatnonzero(ways)
+    # The words before the figures still count if they are strong, as in 遭立案，净利润增长5%.
+    openings = texts.gather(settled).str.replace(f"(?:{MEASURE})(?s:.*)", "")
+    tones = tone_from(read_evidence(texts.clone().scatter(settled, openings)), shipped_weights())
+    sizes = np.tanh(np.nan_to_num(np.abs(changes) / _LARGE_CHANGE, nan=1))
+    by_figures = ways * (_LEAST_TONE + (1 - _LEAST_TONE) * sizes) + tones**3
+    return np.array([np.where(ways == 0, tones, by_figures.clip(-1, 1)), changes])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The features of many texts. Each is a slot below 2 ** `SLOT_BITS`, or 0 for none.
+
+    Attributes:
+        text: The words.
+        ngrams: For n from 1 to 3, the slot of the n-gram that starts at each word.
+        cues: The slot of the verdict on the cue that starts at each word.
+    """
+
+    text: Symbols
+    ngrams: list[np.ndarray]
+    cues: np.ndarray
+
+    @property
+    def damping(self) -> np.ndarray:
+        """What one feature of each text counts for. As under an L2 norm, it falls with length."""
+        return 1 / np.sqrt(self.text.lengths + _EXTRA_WORDS)
+
+    def weigh(self, weights: np.ndarray) -> np.ndarray:
+        """Apply linear models.
+
+        Args:
+            weights: Slots x models. The first row, which stands for no feature, must be 0.
+
+        Returns:
+            Texts x models: the sum of the weights of a text's features, times its `damping`.
+        """
+        by_word = weights.take(self.cues, axis=0)
+        for slots in self.ngrams:
+            by_word += weights.take(slots, axis=0)
+        return self.text.totals(by_word) * self.damping[:, None]
+
+
+def read_evidence(texts: pl.Series) -> Evidence:
+    """The evidence in one of `ngram_batches`. Links, @handles and $tickers are left out."""
+    text = words(characters(texts.str.replace_all(f"{LINKS}|{_TICKERS}", " "), numbers=False))
+    cues = read_cues(text, shipped_lexicon())
+    cue_slots = np.zeros(len(text.codes), np.uint32)
+    cue_slots[cues.start] = hash_slots(cues.verdicts, SLOT_BITS)
+    # The n-grams of 亏损 must not vote in 没有亏损.
+    text.codes[cues.overruled_words()] = MASKED
+    ngrams = [hash_slots(hashes, SLOT_BITS) for hashes in hash_ngrams(text, _LONGEST_NGRAM)]
+    return Evidence(text, ngrams, cue_slots)
 
 
 def tone_from(evidence: Evidence, weights: np.ndarray) -> np.ndarray:

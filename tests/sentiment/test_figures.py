@@ -1,0 +1,138 @@
+from math import nan
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import wordfactor as wf
+from wordfactor.sentiment.figures import read_figures
+
+# A text, the sign of its tone, and its change in net profit.
+STORIES = [
+    ("上半年营业收入60亿元，同比增长1%；净利润2亿元，同比下降74%。", -1, -0.74),
+    ("营收同比下降34.68%；归属于上市公司股东的净利润4986.3万元，同比增长263.32%", 1, 2.6332),
+    ("净利润12亿元，同比微降1.2%", -1, -0.012),
+    ("净利润2亿元，同比-12.5%", -1, -0.125),
+    ("净利润2亿元，同比增长-12.5%", -1, -0.125),
+    ("净利润２亿元，同比下降１２％", -1, -0.12),
+    ("净利润同比增长1.5倍", 1, 1.5),
+    ("净利润比上年同期增长27,500%", 1, 275),
+    ("预计净利润50亿元-55亿元，同比增长54%-70%", 1, 0.62),
+    ("预计净利润同比下降20%至40%", -1, -0.3),
+    ("预计净利润同比增长25.00% - 45.00%", 1, 0.35),
+    ("预计净利润同比变动-10%至30%", 1, 0.1),
+    ("预计净利润同比下降10%至增长30%", 1, 0.1),
+    ("预计净利润9000万元至1.1亿元，上年同期为5000万元", 1, 1),
+    ("净利润由去年同期的10亿元降至2.5亿元", -1, -0.75),
+    ("净利润同比减少3000万元，上年同期1亿元", -1, nan),
+    ("净利润3亿元，环比增长50%，同比下降10%", -1, -0.1),
+    ("扣非净利润增长30%，归母净利润下降5%", -1, -0.05),
+    ("扣除非经常性损益后的净利润同比增长30%", 1, nan),
+    ("上半年净利润亏损3亿元，同比下降250%", -1, -2.5),
+    ("净利润亏损3000万元，上年同期盈利1亿元", -1, -1.3),
+    ("净利润为-2400万元—-1600万元，上年同期盈利4000万元", -1, -1.5),
+    ("净亏损3亿元，同比减少40%", 1, nan),
+    ("净亏损3亿元，同比增加140%", -1, nan),
+    ("净利润-3亿元，亏损同比扩大40%", -1, nan),
+    ("净利润-4.9亿元，上年同期亏损2.5亿元", -1, nan),
+    ("净利润3亿元，同比增长134%，实现扭亏为盈", 1, nan),
+    ("净利润3亿元，同比增长400%，上年同期亏损1亿元", 1, nan),
+    ("净利润3亿元，同比增长400%；上年同期为-1亿元", 1, nan),
+    ("营收同比增长45%；净亏损2亿元", -1, nan),
+    ("因涉嫌财务造假被立案调查，去年净利润增长2%", -1, 0.02),
+    ("Net profit was 9.1 million against 10.6", -1, 9.1 / 10.6 - 1),
+    ("Net profit was EUR9.1m, compared with EUR7m in 2008", 1, 0.3),
+    ("Net income rose to $1.2 billion, or 50 cents a share, from $800 million", 1, 0.5),
+    ("Sales rose 12 percent but profit fell 3 per cent", -1, -0.03),
+    ("posts 20% rise in Q3 net profit", 1, 0.2),
+    ("Q2 net profit down 8 pc at Rs 57 cr; revenues rise 19%", -1, -0.08),
+    ("sees net profit up 10 to 20 percent", 1, 0.15),
+    ("swung to a net loss of $3 million from a profit of $2 million", -1, -2.5),
+    ("Net profit was $3 million, against a loss of $2 million", 1, nan),
+    ("Net loss was $1 million versus a loss of $4 million", 1, nan),
+    ("Net loss was $4 million versus $1 million", -1, nan),
+    ("Operating loss was EUR 1.2 mn, compared to a profit of EUR 3.4 mn", -1, nan),
+    ("Operating profit totalled EUR 5.1 mn, compared to EUR 4.0 mn", 1, nan),
+    ("Net sales were EUR 90.2 mn, against EUR 101.5 mn", -1, nan),
+    ("Earnings were 50 cents a share, against 40 cents", 1, nan),
+]
+
+
+@pytest.mark.parametrize(("text", "sign", "change"), STORIES)
+def test_a_results_story(text, sign, change):
+    assert read_figures(pl.Series([text]))[1][0] == pytest.approx(change, nan_ok=True)
+    assert wf.tone([text])[0] * sign > (1 / 3 if "立案" not in text else 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "净利润2亿元",
+        "净利润2亿元，研发投入同比增长20%",
+        "Profit was $5 million and orders rose 20%",
+        "净利润环比增长50%",
+        "营收和净利润分别增长10%和20%",
+        "分红占净利润的30%",
+        "净利润增长率不低于20%",
+        "净利息收入同比增长5%",
+        "标的公司去年净利润同比增长80%",
+        "Profit of $5 million compared with an estimate of $6 million",
+        "Profit was $5 million. Shares fell 4%.",
+        "Profit taking sends it down 3%",
+        "profit margin rose 2%",
+        "a third-quarter loss, and was down 5 percent",
+    ],
+)
+def test_other_figures_are_no_change_in_profit(text):
+    assert np.isnan(read_figures(pl.Series([text]))[1][0])
+
+
+def test_a_larger_change_has_a_stronger_tone():
+    assert wf.tone([f"净利润同比增长{n}%" for n in (1, 20, 80)]).is_monotonic_increasing
+
+
+PIECES = "净利润 亏损 上年同期 增长 下降 - 至 0 1.5 ,000 % 亿 元 ， 。 profit from to m $ ² ٣".split()
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.lists(st.lists(st.sampled_from([*PIECES, " "])).map("".join), min_size=1, max_size=3))
+def test_any_text_is_read_by_itself(texts):
+    together = np.array(read_figures(pl.Series(texts)))
+    alone = np.hstack([read_figures(pl.Series([text])) for text in texts])
+    assert np.array_equal(together, alone, equal_nan=True) and not np.isinf(together).any()
+
+
+STOCKS = pd.DataFrame({"asset": ["600001.SH", "600002.SH"], "name": ["青松股份", "白鹭科技"]})
+NEWS = pd.DataFrame(
+    {
+        "time": pd.date_range("2024-03-04 08:00", periods=4),
+        "text": [
+            "青松股份营收增长1%；净利润同比下降25%。白鹭科技净利润同比增长10%至30%。",
+            "青松股份涨停",
+            "白鹭科技净利润1亿元，同比扭亏",
+            "青松股份净利润同比增长60%",
+        ],
+    }
+)
+
+
+def changes(factor):
+    return factor.mentions.sort_values(["time", "asset"])["profit_change"].tolist()
+
+
+@pytest.mark.parametrize("scorer", [None, lambda texts: [0.5] * len(texts)])
+def test_profit_change_is_saved_updated_and_selected_on(scorer, tmp_path):
+    wf.news_factor(NEWS[:3], STOCKS, window=2, signed=True, scorer=scorer).save(tmp_path / "f.parquet")
+    factor = wf.load_factor(tmp_path / "f.parquet").update(NEWS[3:], scorer=scorer)
+    assert changes(factor) == pytest.approx([-0.25, 0.2, nan, nan, 0.6], nan_ok=True)
+    assert changes(factor.select(where="profit_change > 0")) == pytest.approx([0.2, 0.6])
+
+
+def test_profit_change_stands_beside_the_users_own_tone_and_needs_a_signed_factor():
+    options = {"window": 2, "columns": {"mine": "tone"}}
+    factor = wf.news_factor(NEWS.assign(mine=0.1), STOCKS, signed=True, **options)
+    assert changes(factor)[0] == -0.25 and set(factor.mentions["tone"]) == {0.1}
+    assert "profit_change" not in wf.news_factor(NEWS, STOCKS, window=2).mentions
