@@ -42,7 +42,7 @@ STOPS = "。，"
 PRIOR_ROWS = 5
 DIMENSIONS, VECTOR_SCALE, VECTOR_LEAST_USES, OPENING_CHARACTERS = 100, 0.7, 15, 300
 GLANCE_C, GLANCE_LEAST_ROWS, GLANCE_LEAST_BAR = 0.7, 8, 0.5
-GLANCE_MARGIN = -0.3  # the lower it is, the more a glance settles, and the less surely
+GLANCE_MARGIN = -0.35  # the lower it is, the more a glance settles, and the less surely
 UNANIMOUS = 0.8  # the share of an article's mentions that must have the event
 OTHER = EVENTS.index("other")
 

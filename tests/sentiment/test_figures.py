@@ -64,7 +64,7 @@ STORIES = [
 @pytest.mark.parametrize(("text", "sign", "change"), STORIES)
 def test_a_results_story(text, sign, change):
     assert read_figures(pl.Series([text]))[1][0] == pytest.approx(change, nan_ok=True)
-    assert wf.tone([text])[0] * sign > (1 / 3 if "立案" not in text else 0)
+    assert wf.tone([text])[0] * sign > 1 / 3
 
 
 @pytest.mark.parametrize(
@@ -88,6 +88,13 @@ def test_a_results_story(text, sign, change):
 )
 def test_other_figures_are_no_change_in_profit(text):
     assert np.isnan(read_figures(pl.Series([text]))[1][0])
+
+
+@pytest.mark.parametrize(
+    "text", ["Shares plunge as profit rises 2%", "Profit rose 2% but missed estimates", "净利润增长2%，不及预期"]
+)
+def test_figures_leave_the_tone_to_the_words_when_those_say_more(text):
+    assert read_figures(pl.Series([text])).ravel().tolist() == [0, 0.02]
 
 
 def test_a_larger_change_has_a_stronger_tone():

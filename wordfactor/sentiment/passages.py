@@ -81,7 +81,11 @@ def find_passages(articles: pl.DataFrame, hits: pl.DataFrame, gap: str = " ") ->
         >>> find_passages(articles, pl.DataFrame(names)).texts.to_list()
         ['surges', 'plunges']
     """
-    hits = _place_tags(articles, hits).sort(~pl.col("in_title"), "row", "start")
+    # A publisher's tag has no place in the text. It stands before the title, if there is one.
+    is_tag, has_title = pl.col("end") == 0, (articles["title"] != "").gather(hits["row"])
+    hits = hits.with_columns(in_title=pl.col("in_title") | (is_tag & has_title))
+    row, start = (hits[name].to_numpy().astype(int) for name in ("row", "start"))
+    hits = hits[np.lexsort([(row << 32) + start, ~hits["in_title"].to_numpy()])]
     pieces, before, follows = _cut_at_names(articles, hits)
     continues_list = follows.copy()
     continues_list[follows] = pieces.gather(before[follows]).str.contains(LIST).to_numpy()
@@ -113,12 +117,6 @@ def passage_texts(articles: pl.DataFrame, hits: pl.DataFrame, hide_names: bool) 
     lines = text.filter(text != "").unique(maintain_order=True).str.join("\n")
     texts = texts.with_columns(text=whole.str.strip_chars())
     return texts.group_by("row", "asset", maintain_order=True).agg(lines)
-
-
-def _place_tags(articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-    """A publisher's tag has no place in the text. It stands before the title, if there is one."""
-    is_tag, has_title = pl.col("end") == 0, (articles["title"] != "").gather(hits["row"])
-    return hits.with_columns(in_title=pl.col("in_title") | (is_tag & has_title))
 
 
 def _cut_at_names(
@@ -168,7 +166,7 @@ def _part_clauses(lists: pl.DataFrame) -> pl.DataFrame:
 def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
     """Add the `lead`, which is a name's own words before it, and the `tail`, those after it."""
     after, opening = pl.col("after"), pl.col("opening")
-    ends_sentence = after.str.contains(_NOTHING_MORE)
+    ends_sentence = lists["after"].str.contains(_NOTHING_MORE)
     # With no break between two names, English words are both's: "Goldman downgrades Apple to
     # sell". Chinese ones are the first's, unless the second has none of its own.
     takes_all_before = ~pl.col("follows") | ends_sentence | after.str.contains("^[，, ']")
@@ -180,7 +178,7 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit(""))
     )
     tail = after.str.strip_chars_start(_PUNCTUATION).str.head(_LONGEST)
-    tail = tail.str.replace(f"(?:{_TURN})(?s:.*)", "").str.extract(_OWN_WORDS, 0)
+    tail = tail.str.extract(_OWN_WORDS, 0).str.replace(f"(?:{_TURN})(?s:.*)", "")
     said_before = ends_sentence & (pl.col("lead") != "")
     return lists.with_columns(
         lead=lead.str.strip_chars(_PUNCTUATION), tail=tail.str.strip_chars_end(_PUNCTUATION)
@@ -203,7 +201,6 @@ def _join_words(lists: pl.DataFrame, gap: str) -> pl.Series:
             .then(pl.col("before").str.tail(_LONGEST) + gap)
             .otherwise(passage)
             .str.strip_chars()
-            .replace(gap, "")
         )
         .to_series()
     )

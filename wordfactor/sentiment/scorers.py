@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.ngrams import ngram_batches
 from wordfactor.errors import InputError
 from wordfactor.sentiment.figures import read_figures
 from wordfactor.sentiment.labels import polarity
 from wordfactor.sentiment.passages import NAME_HERE, find_passages
-from wordfactor.sentiment.tone import read_batch
+from wordfactor.sentiment.tone import read_tones
 
 Scorer = Callable[[list[str]], Any]
 
+_MOST_PASSAGES = 3  # of one mention; the news comes first, and the rest is background
 _ROUNDING = 1e-6  # how far past -1 or 1 a scorer's arithmetic may stray
 
 
@@ -48,18 +48,20 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
     scorer = load_scorer(scorer)
     gap = NAME_HERE if scorer is None else " "
     passages = find_passages(articles, hits, gap)
-    # A title is often repeated in the body, and a scorer may be slow.
-    texts = passages.texts.to_frame("text")
-    distinct = passages.texts.filter(passages.texts != "").unique(maintain_order=True)
+    by_mention = passages.hits.group_by("row", "asset", maintain_order=True)
+    named = by_mention.agg(pl.col("passage").head(_MOST_PASSAGES)).explode("passage")
+    texts = passages.texts.gather(named["passage"]).replace(gap.strip(), None)
+    # Many passages are the same, and a scorer may be slow.
+    coded = texts.to_arrow().dictionary_encode()
+    distinct = pl.Series(coded.dictionary)
     if scorer is None:
-        tones, changes = np.hstack([read_batch(batch) for batch in ngram_batches(distinct)])
+        tones, changes = read_tones(distinct)
     else:
         tones, changes = apply_scorer(scorer, distinct), read_figures(distinct)[1]
-    scores = pl.DataFrame({"text": distinct, "tone": tones, "change": changes}, nan_to_null=True)
-    scores = texts.join(scores, "text", "left", maintain_order="left").drop("text")
+    scores = pl.DataFrame({"tone": tones, "change": changes}, nan_to_null=True)
     tone = pl.col("tone")
     return (
-        passages.hits.hstack(scores[passages.hits["passage"]])
+        named.hstack(scores.select(pl.all().gather(pl.Series(coded.indices))))
         .group_by("row", "asset", maintain_order=True)
         .agg(
             tone=((tone * tone.abs()).sum() / tone.abs().sum()).fill_nan(0.0),

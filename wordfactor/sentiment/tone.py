@@ -25,7 +25,7 @@ from wordfactor.engine.ngrams import (
 )
 from wordfactor.engine.text import as_texts
 from wordfactor.sentiment.cues import read_cues
-from wordfactor.sentiment.figures import MEASURE, read_figures
+from wordfactor.sentiment.figures import read_figures
 from wordfactor.sentiment.lexicon import shipped_lexicon
 from wordfactor.threads import in_threads
 
@@ -55,21 +55,19 @@ def tone(texts: Iterable[Any]) -> pd.Series:
         >>> tone(["亏损收窄", "Acme cuts guidance", ""]).round().tolist()
         [1.0, -1.0, 0.0]
     """
-    scores, _ = np.hstack(list(in_threads(read_batch, ngram_batches(as_texts(texts)))))
+    scores, _ = np.hstack(list(in_threads(read_tones, ngram_batches(as_texts(texts)))))
     index = texts.index if isinstance(texts, pd.Series) else None
     return pd.Series(scores, index, name="tone")
 
 
-def read_batch(texts: pl.Series) -> np.ndarray:
-    """2 x texts: the tone and the change in profit of each text in one of `ngram_batches`."""
+def read_tones(texts: pl.Series) -> np.ndarray:
+    """2 x texts: the tone and the change in profit of each, worked out on the calling thread."""
     ways, changes = read_figures(texts)
-    settled = np.flatnonzero(ways)
-    # The words before the figures still count if they are strong, as in 遭立案，净利润增长5%.
-    openings = texts.gather(settled).str.replace(f"(?:{MEASURE})(?s:.*)", "")
-    tones = tone_from(read_evidence(texts.clone().scatter(settled, openings)), shipped_weights())
     sizes = np.tanh(np.nan_to_num(np.abs(changes) / _LARGE_CHANGE, nan=1))
-    by_figures = ways * (_LEAST_TONE + (1 - _LEAST_TONE) * sizes) + tones**3
-    return np.array([np.where(ways == 0, tones, by_figures.clip(-1, 1)), changes])
+    tones = ways * (_LEAST_TONE + (1 - _LEAST_TONE) * sizes)
+    evidence = map(read_evidence, ngram_batches(texts.filter(ways == 0)))
+    tones[ways == 0] = np.hstack([tone_from(batch, shipped_weights()) for batch in evidence])
+    return np.array([tones, changes])
 
 
 @dataclass(frozen=True)
