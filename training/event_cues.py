@@ -93,7 +93,7 @@ CUES = {
         speculation plays_down downplays unaware no_plans refutes untrue
     """,
     "other": """
-        调研 会见 座谈 论坛 出席 股东 大会 会议 表示 交流 保荐 记者 analyst_at economist strategist
+        调研 会见 座谈 论坛 出席 股东 大会 召开 会议 表示 交流 保荐 记者 analyst_at economist strategist
         rival rivals former conference including such_as competitors competes interview said_.
     """,
 }

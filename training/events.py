@@ -193,7 +193,7 @@ def fit_glance(weights, articles, hits):
     slots = np.flatnonzero(matrix.getnnz(axis=0) >= GLANCE_LEAST_ROWS)
     matrix, words, bars = matrix[:, slots], np.zeros((len(slots), OTHER)), np.zeros(OTHER)
     for event in range(OTHER):
-        rows = may_settle(mentions.assets, mentions.titled, np.array(event))
+        rows = may_settle(mentions.assets, mentions.brief, np.array(event))
         model = LinearSVC(penalty="l1", C=GLANCE_C, tol=0.01, dual=False, random_state=0)
         model.fit(matrix[rows], votes[rows, event] >= UNANIMOUS)
         words[:, event] = model.coef_[0]
@@ -217,7 +217,7 @@ def train(parts):
     sample = event_data.training_sample(parts)
     zones, settings = zone_matrices(sample)
     weights = fit(usable_slots(sample, zones), zones, settings, sample.labels)
-    # The glance must also learn to pass over formal sentences, which a flash wire lacks.
+    # The glance also learns from wordings that a flash wire lacks.
     articles, hits = event_data.unlabelled("flash_2026")
     flash = event_data.Sample(articles.select("title", "text"), hits, sample.labels.clear())
     chinese = [event_data.public(name, parts) for name in ("fewfc", "ccks")]

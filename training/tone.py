@@ -28,7 +28,7 @@ WORTH = {
     "finfe": 0.5,
     "wind": 2,
     "cfsc": 1,
-    "sentfin": 3,
+    "sentfin": 4,
     "finnsp": 0.5,
     "phrases": 0.7,
     "names": 1,
@@ -37,7 +37,7 @@ CUE_SCALE = 4  # cues are few and trusted, so they are penalised less than n-gra
 NEUTRAL_WORTH = 0.2
 TWO_CLASS_WORTH = 0.1  # sets without a neutral class say little about what is neutral
 C = 3.0
-LEAN_GAIN = 1.4  # makes up for the neutral rows, which the chance of leaning already allows for
+LEAN_GAIN = 1.7  # makes up for the neutral rows, which the chance of leaning already allows for
 
 
 def training_rows(with_dev=True):

@@ -121,7 +121,7 @@ class EventModel:
         scores = self._glance.scores(mentions.glances(), None)
         article, event = np.divmod(np.flatnonzero(scores > self._weights.glance_bars), OTHER)
         clear = np.bincount(article).take(article) == 1
-        clear &= may_settle(mentions.assets.take(article), mentions.titled.take(article), event)
+        clear &= may_settle(mentions.assets.take(article), mentions.brief.take(article), event)
         events = np.full(len(scores), OTHER)
         events[article[clear]] = event[clear]
         return events
@@ -136,13 +136,13 @@ class EventModel:
         return scores
 
 
-def may_settle(assets: np.ndarray, titled: np.ndarray, event: np.ndarray) -> np.ndarray:
+def may_settle(assets: np.ndarray, brief: np.ndarray, event: np.ndarray) -> np.ndarray:
     """Whether a headline can speak for all the `assets` of its article.
 
-    It can for a list of movers, and for its one company. But if it reports only that company's
-    move, the text may give the cause.
+    It can for a list of movers, and for its one company if it is `brief`. But if it reports only
+    that company's move, the text may give the cause.
     """
-    return np.where(event == PRICE_MOVE, assets > 1, (assets == 1) & titled)
+    return np.where(event == PRICE_MOVE, assets > 1, (assets == 1) & brief)
 
 
 def read_pieces(pieces: Pieces) -> tuple[Symbols, list[np.ndarray]]:

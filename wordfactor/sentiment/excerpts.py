@@ -29,7 +29,7 @@ _HEADLINE_END = "[】。\n]"
 _SEPARATOR = 3  # a gap between names that is this short holds no news: 、 or 和
 _LONGEST_GAP = 90  # beyond it, two names have no bearing on each other
 _GLANCE, _HEADLINE, _BEFORE, _AFTER, _OPENING = 90, 210, 90, 210, 220
-_LEADS_WITHIN = 160
+_BRIEF, _LEADS_WITHIN = 120, 160
 _SHORTEST_HEADLINE, _LONGEST_HEADLINE = 21, 160  # 【快讯】 is only a column's name
 # Upper bounds of the classes of a mention's first place, its hits and its article's assets.
 _PLACES, _HITS, _ASSETS = [60, 160, 400, 1200], [1, 2, 4], [1, 2, 4]
@@ -134,6 +134,7 @@ class Mentions:
         article: The position of each mention's article, among those that have hits.
         assets: How many assets each of those articles has.
         titled: Whether its headline names one of them.
+        brief: Whether it does, and is so short that a glance takes in nearly all of it.
     """
 
     def __init__(self, articles: pl.DataFrame, hits: pl.DataFrame) -> None:
@@ -161,6 +162,7 @@ class Mentions:
         if untitled.any():
             self._stand_in_for_titles(untitled)
         self.titled = names.in_title.take(self._firsts)
+        self.brief = self.titled & (self._heads.high - self._heads.low <= _BRIEF)
 
     def glances(self) -> Pieces:
         """The opening of each article's headline, less the name if it starts with one."""
