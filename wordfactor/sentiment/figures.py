@@ -24,11 +24,11 @@ _WORDS = {
     (_PROFIT, 1): """利润 溢利 业绩 扣非净利 扣非后净利 扣非归母净利 损益的净利 损益后的净利
         损益后净利 调整净利 调整后净利 operating_profit operating_income operating_earnings
         operating_result pretax_profit pre-tax_profit profit_before gross_profit adjusted_profit
-        adjusted_earnings earnings_per_share ebit ebitda eps""",
+        adjusted_earnings earnings_per_share earnings-per-share ebit ebitda eps""",
     (_PROFIT, -1): "扣非净亏 operating_loss pretax_loss pre-tax_loss loss_before loss_per_share",
     (_REVENUE, 1): "营收 收入 营业额 销售额 sales revenue revenues turnover",
     (_UNRELATED, 1): """。 ._ ; and while as on after 净利率 净利润率 利润率 净利息 净利差 盈利能力 毛利 每股 成本 费用
-        现金 资产 销量 产量 价格 股价 市值 增长率 分别 主要 减值 增持 减持 不低于 margin
+        现金 资产 销量 产量 价格 股价 市值 增长率  依次 分别 主要 减值 增持 减持 不低于 margin
         margins cost costs expenses debt dividend shares stock price prices index respectively
         profit_booking profit_taking profit-taking stop_loss job_losses from_the because due_to""",
     ("way", 1): """增 升 涨 提高 up rise rises rose risen grow grows grew grown growth jump jumps
