@@ -26,8 +26,8 @@ CUES = {
         dividends payout stock_split distribution pay_-
     """,
     "buyback": """
-        回购 注销 buyback buybacks repurchase repurchases buy_back buys_back buying_back buy_- bought_back
-        own_shares
+        回购 注销 buyback buybacks repurchase repurchases buy_back buys_back buying_back
+        buy_- bought_back own_shares
     """,
     "insider_buy": """
         增持 举牌 增至 升至 raises_stake boosts_stake ups_stake buys_shares insider_buying
@@ -79,7 +79,8 @@ CUES = {
         退市 破产 重整 违约 逾期 停产 事故 召回 火灾 爆炸 裁员 警示 摘帽 摘牌 撤销 清算 停工 兑付
         复产 故障 宕机 bankruptcy bankrupt default chapter_0 recall recalls recalled layoffs layoff
         lay_off jobs job_cuts strike outage fire explosion crash spill shut shuts halt halts idle
-        close delisting delisted breach workforce redundancies 爆雷 暴雷 跑路 倒闭
+        close delisting delisted breach workforce
+        redundancies 爆雷 暴雷 跑路 倒闭
     """,
     "rating": """
         评级 标价 维持 首予 推荐 跑赢 覆盖 金股 予买 upgrade upgrades upgraded downgrade downgrades
@@ -93,7 +94,8 @@ CUES = {
         speculation plays_down downplays unaware no_plans refutes untrue
     """,
     "other": """
-        调研 会见 座谈 论坛 出席 股东 大会 召开 会议 表示 交流 保荐 记者 analyst_at economist strategist
+        调研 会见 座谈 论坛 出席 股东 大会 召开 会议 表示 交流 保荐
+        记者 analyst_at economist strategist
         rival rivals former conference including such_as competitors competes interview said_.
     """,
 }

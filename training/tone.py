@@ -22,7 +22,7 @@ from wordfactor.sentiment.tone import SLOT_BITS, WEIGHT_STEP, read_evidence
 
 # What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
 WORTH = {
-    "stockemotions": 2,
+    "stockemotions": 3,
     "spy": 0.1,
     "tfns": 1,
     "finfe": 0.5,
@@ -33,11 +33,12 @@ WORTH = {
     "phrases": 0.7,
     "names": 1,
 }
+UNMARKED = ["wind", "cfsc"]
 CUE_SCALE = 4  # cues are few and trusted, so they are penalised less than n-grams
-NEUTRAL_WORTH = 0.2
-TWO_CLASS_WORTH = 0.1  # sets without a neutral class say little about what is neutral
+NEUTRAL_WORTH = 0.5
+TWO_CLASS_WORTH = 0.5  # sets without a neutral class say little about what is neutral
 C = 3.0
-LEAN_GAIN = 1.7  # makes up for the neutral rows, which the chance of leaning already allows for
+LEAN_GAIN = 1.3  # makes up for the neutral rows, which the chance of leaning already allows for
 
 
 def training_rows(with_dev=True):
@@ -61,7 +62,12 @@ def training_rows(with_dev=True):
     rows = pd.concat([table[["text", "label"]].assign(set=name) for name, table in sets.items()])
     repeats = rows.groupby(["set", "text"])["label"].transform("size").to_numpy()
     worth = rows["set"].map(WORTH) / np.where(rows["set"] == "phrases", np.sqrt(repeats), repeats)
-    return rows.assign(worth=worth).reset_index(drop=True)
+    rows = rows.assign(worth=worth).reset_index(drop=True)
+    # A whole text has no mark where a name stood, so headlines are also learnt without one.
+    is_twice = rows["set"].isin(UNMARKED)
+    rows.loc[is_twice, "worth"] /= 2
+    unmarked = rows[is_twice].assign(text=rows["text"].str.replace(NAME_HERE, " ")[is_twice])
+    return pd.concat([rows, unmarked], ignore_index=True)
 
 
 def feature_matrix(texts):

@@ -75,7 +75,9 @@ def results_stories(parts):
     )
     rows = rows.rename({"1": "name"}).filter(pl.col("name").is_in(listed_names()))
     size = pl.mean_horizontal(pl.col("3", "4").cast(pl.Float64)) / 100
-    rows = rows.with_columns(change=pl.when(pl.col("2").is_in(["增", "上升"])).then(size).otherwise(-size))
+    rows = rows.with_columns(
+        change=pl.when(pl.col("2").is_in(["增", "上升"])).then(size).otherwise(-size)
+    )
     rows = rows.filter(pl.col("name").map_elements(part_of, pl.String).is_in(parts))
     return rows.select("title", "text", "name", "change").unique("text", maintain_order=True)
 

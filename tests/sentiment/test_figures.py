@@ -91,7 +91,12 @@ def test_other_figures_are_no_change_in_profit(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["Shares plunge as profit rises 2%", "Profit rose 2% but missed estimates", "净利润增长2%，不及预期"]
+    "text",
+    [
+        "Shares plunge as profit rises 2%",
+        "Profit rose 2% but missed estimates",
+        "净利润增长2%，不及预期",
+    ],
 )
 def test_figures_leave_the_tone_to_the_words_when_those_say_more(text):
     assert read_figures(pl.Series([text])).ravel().tolist() == [0, 0.02]
@@ -101,7 +106,9 @@ def test_a_larger_change_has_a_stronger_tone():
     assert wf.tone([f"净利润同比增长{n}%" for n in (1, 20, 80)]).is_monotonic_increasing
 
 
-PIECES = "净利润 亏损 上年同期 增长 下降 - 至 0 1.5 ,000 % 亿 元 ， 。 profit from to m $ ² ٣".split()
+PIECES = (
+    "净利润 亏损 上年同期 增长 下降 - 至 0 1.5 ,000 % 亿 元 ， 。 profit from to m $ ² ٣".split()
+)
 
 
 @settings(max_examples=200, derandomize=True)
@@ -132,7 +139,9 @@ def changes(factor):
 
 @pytest.mark.parametrize("scorer", [None, lambda texts: [0.5] * len(texts)])
 def test_profit_change_is_saved_updated_and_selected_on(scorer, tmp_path):
-    wf.news_factor(NEWS[:3], STOCKS, window=2, signed=True, scorer=scorer).save(tmp_path / "f.parquet")
+    wf.news_factor(NEWS[:3], STOCKS, window=2, signed=True, scorer=scorer).save(
+        tmp_path / "f.parquet"
+    )
     factor = wf.load_factor(tmp_path / "f.parquet").update(NEWS[3:], scorer=scorer)
     assert changes(factor) == pytest.approx([-0.25, 0.2, nan, nan, 0.6], nan_ok=True)
     assert changes(factor.select(where="profit_change > 0")) == pytest.approx([0.2, 0.6])

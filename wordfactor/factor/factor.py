@@ -580,7 +580,8 @@ class Factor:
 
         The columns are date, time, asset, source, headline, hits, in_title, tone (if it has one),
         count, event, how many `assets` its article names, `starting_tone` (if the tone is learnt),
-        `article_id`, and any of your own. To change them, use `with_mentions`.
+        `article_id`, `profit_change` (if it was built signed), and any of your own. To change them,
+        use `with_mentions`.
         """
         if (rows := self.mention_rows) is None:
             return None

@@ -224,7 +224,7 @@ class Search:
             scorer = self.scorer and _sampling(self.scorer, samples)
             tones = tone_toward(batch, hits, scorer).sort("row", "asset")
             # The user's own column of tones stays.
-            mentions = mentions.hstack(tones.drop(mentions.columns + ["row"], strict=False))
+            mentions = mentions.hstack(tones.drop("row", *mentions.columns, strict=False))
         elif self.signed:
             mentions = mentions.with_columns(profit_change=pl.lit(None, pl.Float64))
         return Found(articles, with_counts(mentions, of_named, self.count), set(unlisted), samples)

@@ -79,13 +79,17 @@ class Lexicon:
 
 @cache
 def shipped_lexicon() -> Lexicon:
-    """The cues of lexicon.txt, whose opening comment gives its format."""
-    kinds: dict[str, int] = {}
-    kind = STOP
-    for line in files(__package__).joinpath("lexicon.txt").read_text("utf-8").splitlines():
+    """The cues of lexicon.txt."""
+    return Lexicon({cue: KINDS.index(kind) for cue, kind in read_lists("lexicon.txt").items()})
+
+
+def read_lists(file: str) -> dict[str, str]:
+    """The heading above each word in a file of lists. lexicon.txt opens with the format."""
+    headings, heading = {}, ""
+    for line in files(__package__).joinpath(file).read_text("utf-8").splitlines():
         if line.startswith("["):
-            kind = KINDS.index(line.strip("[]"))
+            heading = line.strip("[]")
         elif not line.startswith("#"):
             for stem, *endings in (entry.split("/") for entry in line.split()):
-                kinds |= {stem.replace("_", " ") + ending: kind for ending in ["", *endings]}
-    return Lexicon(kinds)
+                headings |= {(stem + end).replace("_", " "): heading for end in ["", *endings]}
+    return headings

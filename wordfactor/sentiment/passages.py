@@ -10,7 +10,8 @@ from wordfactor.engine.text import HAN_RANGE, buffers, from_buffers, starts_char
 # What trails a name and is still part of it: 股份有限公司, "Inc." or a code in brackets.
 _ASIDE = (
     r"(?:股份|集团|控股)*(?:有限公司)?(?:,? (?:Inc|Corp|Corporation|Co|Ltd|Plc|Group)(?-u:\b)\.?)*"
-    r"\$?(?: ?(?:[(（][^()（）]*[)）]|[<\[{【〔［＜《] ?[0-9A-Z][0-9A-Za-z.:=_ -]*[>\]}】〕］＞》]))*"
+    r"\$?(?: ?(?:[(（][^()（）]*[)）]"
+    r"|[<\[{【〔［＜《] ?[0-9A-Z][0-9A-Za-z.:=_ -]*[>\]}】〕］＞》]))*"
 )
 # Between two names of one list there are only separators, and perhaps names that we do not know.
 LIST = (
@@ -28,7 +29,7 @@ _LAST_CLAUSE = rf"(?:{_BREAK}|[.,]$){_UNBROKEN}$"
 # A turn toward another subject. After ； that is the next item of a digest, and otherwise the
 # sentence goes on: 营收增长；净利润下降.
 _TURN = r"[，,] ?而| (?:while|whereas) |[；;] ?(?:[0-9]+[、)）]|[^，。；：]{2,8}：)"
-_SENTENCE = rf"(?s:.*?)(?:[。！？!?】\n]|[a-z0-9%)]\. |$)"
+_SENTENCE = r"(?s:.*?)(?:[。！？!?】\n]|[a-z0-9%)]\. |$)"
 # How a sentence opens when it goes on about the same company or its results.
 _SAME_SUBJECT = (
     r"\s*(?:(?:[0-9年月日第前一二三四季度上下半全今去，]|同时|此外|同期|消息面上)*"
