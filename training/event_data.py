@@ -29,7 +29,6 @@ PUBLIC = {
     "sentivent": (0.8, 2000, "reuters_2008"),
     "tweets": (0.3, 400, "reuters_2008"),
 }
-MOVE_WORTH = 2.5  # of an English price move, which is rare and too often missed
 UNMARKED_WORTH = 0.2  # a sentence in which no event was marked often has one of ours
 # For English and for Chinese: a name, its pronoun, a digest's opening, and reports of a move,
 # whose headline ends at the bar.
@@ -212,9 +211,7 @@ def own_sample(parts):
     """The model-labelled mentions to learn from, in "train" and "dev" parts by their stories."""
     sample = joined([labelled(name, "train") for name in SETS])
     part = pl.col("story").map_elements(part_of, pl.String).replace("test", "train")
-    english = [name for name, about in SETS.items() if about[-1] == "English"]
-    worth = pl.when(pl.col("set").is_in(english), event="price_move").then(MOVE_WORTH).otherwise(1)
-    return sample._replace(labels=sample.labels.filter(part.is_in(parts)).with_columns(worth=worth))
+    return sample._replace(labels=sample.labels.filter(part.is_in(parts)))
 
 
 def training_sample(parts):

@@ -192,3 +192,32 @@ def test_the_signed_factor_gives_one_sentence_two_signs():
     )
     tone = wf.news_factor(news, stocks, window=3, signed=True).tone.loc["2024-03-12"]
     assert tone["600001.SH"] > 0.5 and tone["600002.SH"] < -0.5
+
+
+def mentions_in(text):
+    stocks = pd.DataFrame(
+        {
+            "asset": ["AAPL", "INTC", "TSLA"] if text.isascii() else ["600001", "600002", "600003"],
+            "name": ["Apple Inc", "Intel Corp", "Tesla Inc"] if text.isascii() else NAMES[:3],
+        }
+    )
+    news = pd.DataFrame({"time": pd.date_range("2024-03-04 08:00", periods=3), "title": text})
+    factor = wf.news_factor(news.assign(text=""), stocks, window=2, signed=True)
+    return factor.mentions.drop_duplicates("asset").sort_values("asset")
+
+
+@pytest.mark.parametrize("brackets", ["<>", "[]"])
+def test_the_factor_reads_codes_in_any_brackets(brackets):
+    text = "Apple Inc (AAPL.O), Intel Corp (INTC.O) and Tesla Inc (TSLA.O) fell 6%."
+    found = mentions_in(text.translate(str.maketrans("()", brackets)))
+    assert found["tone"].tolist() == mentions_in(text)["tone"].tolist()
+    assert found["tone"].max() < -1 / 3 and found["event"].tolist() == ["price_move"] * 3
+
+
+@pytest.mark.parametrize("brackets", ["（）", "【】", "〔〕", "<>", "[]"])
+def test_the_factor_reads_chinese_codes_in_any_brackets(brackets):
+    text = "青松股份(600001)、白鹭科技(600002.SH)跌停；红杉银行(600003)营收增长1%；净利润下降74%"
+    found = mentions_in(text.translate(str.maketrans("()", brackets)))
+    assert found["tone"].max() < -1 / 3
+    assert found["event"].tolist() == ["price_move", "price_move", "earnings"]
+    assert found["profit_change"].fillna(0).tolist() == [0, 0, -0.74]

@@ -28,7 +28,9 @@ _HEADLINE_END = "[】。\n]"
 # All sizes are in bytes.
 _SEPARATOR = 3  # a gap between names that is this short holds no news: 、 or 和
 _LONGEST_GAP = 90  # beyond it, two names have no bearing on each other
-_GLANCE, _HEADLINE, _BEFORE, _AFTER, _OPENING = 90, 210, 90, 210, 220
+_GLANCE, _HEADLINE, _OPENING = 90, 210, 220
+# Before and after a name, in English and in Chinese, whose formal sentences come late to the point.
+_REACH = np.array([[60, 90], [132, 210]])
 _BRIEF, _LEADS_WITHIN = 120, 160
 _SHORTEST_HEADLINE, _LONGEST_HEADLINE = 21, 160  # 【快讯】 is only a column's name
 # Upper bounds of the classes of a mention's first place, its hits and its article's assets.
@@ -210,7 +212,8 @@ class Mentions:
         in_text = by_mention.take(opens.take(reader) + steps)
 
         low, start, end, high = lists.spans.take(lists.number.take(first), axis=1)
-        low = back_to_character(data, np.maximum(low, start - _BEFORE))
+        before, after = _REACH.take(chinese.take(reader), axis=1)
+        low = back_to_character(data, np.maximum(low, start - before))
         low += _find(data, low, np.where(titled, low, start), _LAST_SENTENCE_END, 0)
         head_start = np.where(titled, end, fields.low.take(article))
         head_end = np.where(titled, high, fields.high.take(article))
@@ -218,9 +221,9 @@ class Mentions:
         unnamed, text = names.in_title.take(in_text), text_field.take(article)
         end = np.where(unnamed, fields.low.take(text), end)  # then the text's opening stands in
         high = np.where(unnamed, fields.high.take(text), high)
-        high = back_to_character(data, np.minimum(high, end + _AFTER))
+        high = back_to_character(data, np.minimum(high, end + after))
         # Later sentences are still about a company in the headline, such as why its price moved.
-        ending = _find(data, end, np.where(titled, end, high), _SENTENCE_END, _AFTER)
+        ending = _find(data, end, np.where(titled, end, high), _SENTENCE_END, _REACH.max())
 
         role, opening = role.take(reader), fields.low.take(text)
         # Those who are named in passing all read the same headline, which is cut out once.
