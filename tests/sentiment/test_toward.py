@@ -216,7 +216,7 @@ def test_the_factor_reads_codes_in_any_brackets(brackets):
 
 @pytest.mark.parametrize("brackets", ["（）", "【】", "〔〕", "<>", "[]"])
 def test_the_factor_reads_chinese_codes_in_any_brackets(brackets):
-    text = "青松股份(600001)、白鹭科技(600002.SH)跌停；红杉银行(600003)营收增长1%；净利润下降74%"
+    text = "青松股份(600001.SH)、白鹭科技(600002.SH)跌停；红杉银行(600003)营收增长1%；净利润下降74%"
     found = mentions_in(text.translate(str.maketrans("()", brackets)))
     assert found["tone"].max() < -1 / 3
     assert found["event"].tolist() == ["price_move", "price_move", "earnings"]

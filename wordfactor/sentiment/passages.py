@@ -7,15 +7,17 @@ import polars as pl
 
 from wordfactor.engine.text import HAN_RANGE, buffers, from_buffers, starts_character
 
-# What trails a name and is still part of it: 股份有限公司, "Inc." or a code in brackets.
+_OPENS, _CLOSES = r"[(（<\[{〔［＜【]", r"[)）>\]}〕］＞]"
+# What trails a name and is still part of it: 股份有限公司, "Inc." or a code in brackets. A code may
+# itself have been found as a name, which leaves its closing bracket.
 _ASIDE = (
-    r"(?:股份|集团|控股)*(?:有限公司)?(?:,? (?:Inc|Corp|Corporation|Co|Ltd|Plc|Group)(?-u:\b)\.?)*"
-    r"\$?(?: ?(?:[(（][^()（）]*[)）]"
-    r"|[<\[{【〔［＜《] ?[0-9A-Z][0-9A-Za-z.:=_ -]*[>\]}】〕］＞》]))*"
+    rf"{_CLOSES}?(?:股份|集团|控股)*(?:有限公司)?"
+    r"(?:,? (?:Inc|Corp|Corporation|Co|Ltd|Plc|Group)(?-u:\b)\.?)*\$?"
+    rf"(?: ?(?:[(（][^()（）]*[)）]|{_OPENS} ?[0-9A-Z][0-9A-Za-z.:=_ -]*(?:{_CLOSES}|】)))*"
 )
 # Between two names of one list there are only separators, and perhaps names that we do not know.
 LIST = (
-    rf"^{_ASIDE} *(?:[、/&](?:[^、，。；：,涨跌]+[、和及与])*|以及|[和及与]"
+    rf"^{_ASIDE} *(?:】?[、/&](?:[^、，。；：,涨跌]+[、和及与])*|】?(?:以及|[和及与])|{_OPENS}"
     r"|(?:, [A-Z$][A-Za-z.& ]*)*(?:,|,? ?and))? *[$#]?$"
 )
 # What parts two clauses: punctuation, a space after Chinese, or a conjunction.
