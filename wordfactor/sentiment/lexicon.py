@@ -85,7 +85,8 @@ def shipped_lexicon() -> Lexicon:
 
 def read_lists(file: str) -> dict[str, str]:
     """The heading above each word in a file of lists. lexicon.txt opens with the format."""
-    headings, heading = {}, ""
+    headings: dict[str, str] = {}
+    heading = ""
     for line in files(__package__).joinpath(file).read_text("utf-8").splitlines():
         if line.startswith("["):
             heading = line.strip("[]")
