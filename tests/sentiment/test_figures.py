@@ -152,3 +152,10 @@ def test_profit_change_stands_beside_the_users_own_tone_and_needs_a_signed_facto
     factor = wf.news_factor(NEWS.assign(mine=0.1), STOCKS, signed=True, **options)
     assert changes(factor)[0] == -0.25 and set(factor.mentions["tone"]) == {0.1}
     assert "profit_change" not in wf.news_factor(NEWS, STOCKS, window=2).mentions
+
+
+@pytest.mark.parametrize("report", ["2025年度报告", "2026年半年度报告", "2026年第一季度报告"])
+def test_a_brokers_own_report_is_no_research_note(report):
+    stocks = pd.DataFrame({"asset": ["600003.SH"], "name": ["红杉证券"]})
+    news = NEWS.assign(text=f"红杉证券发布{report}，净利润同比增长25%。")
+    assert changes(wf.news_factor(news, stocks, window=2, signed=True)) == [0.25] * 4
