@@ -28,8 +28,10 @@ _HEADLINE_END = "[】。\n]"
 # All sizes are in bytes.
 _SEPARATOR = 3  # a gap between names that is this short holds no news: 、 or 和
 _LONGEST_GAP = 90  # beyond it, two names have no bearing on each other
-_GLANCE, _HEADLINE, _BEFORE, _AFTER, _OPENING = 90, 210, 60, 132, 220
-_LEADS_WITHIN = 160
+_GLANCE, _HEADLINE, _OPENING = 90, 210, 220
+# Before and after a name, in English and in Chinese, whose formal sentences come late to the point.
+_REACH = np.array([[60, 90], [132, 210]])
+_BRIEF, _LEADS_WITHIN = 120, 160
 _SHORTEST_HEADLINE, _LONGEST_HEADLINE = 21, 160  # 【快讯】 is only a column's name
 # Upper bounds of the classes of a mention's first place, its hits and its article's assets.
 _PLACES, _HITS, _ASSETS = [60, 160, 400, 1200], [1, 2, 4], [1, 2, 4]
@@ -134,6 +136,7 @@ class Mentions:
         article: The position of each mention's article, among those that have hits.
         assets: How many assets each of those articles has.
         titled: Whether its headline names one of them.
+        brief: Whether it does, and is so short that a glance takes in nearly all of it.
     """
 
     def __init__(self, articles: pl.DataFrame, hits: pl.DataFrame) -> None:
@@ -161,6 +164,7 @@ class Mentions:
         if untitled.any():
             self._stand_in_for_titles(untitled)
         self.titled = names.in_title.take(self._firsts)
+        self.brief = self.titled & (self._heads.high - self._heads.low <= _BRIEF)
 
     def glances(self) -> Pieces:
         """The opening of each article's headline, less the name if it starts with one."""
@@ -208,7 +212,8 @@ class Mentions:
         in_text = by_mention.take(opens.take(reader) + steps)
 
         low, start, end, high = lists.spans.take(lists.number.take(first), axis=1)
-        low = back_to_character(data, np.maximum(low, start - _BEFORE))
+        before, after = _REACH.take(chinese.take(reader), axis=1)
+        low = back_to_character(data, np.maximum(low, start - before))
         low += _find(data, low, np.where(titled, low, start), _LAST_SENTENCE_END, 0)
         head_start = np.where(titled, end, fields.low.take(article))
         head_end = np.where(titled, high, fields.high.take(article))
@@ -216,9 +221,9 @@ class Mentions:
         unnamed, text = names.in_title.take(in_text), text_field.take(article)
         end = np.where(unnamed, fields.low.take(text), end)  # then the text's opening stands in
         high = np.where(unnamed, fields.high.take(text), high)
-        high = back_to_character(data, np.minimum(high, end + _AFTER))
+        high = back_to_character(data, np.minimum(high, end + after))
         # Later sentences are still about a company in the headline, such as why its price moved.
-        ending = _find(data, end, np.where(titled, end, high), _SENTENCE_END, _AFTER)
+        ending = _find(data, end, np.where(titled, end, high), _SENTENCE_END, _REACH.max())
 
         role, opening = role.take(reader), fields.low.take(text)
         # Those who are named in passing all read the same headline, which is cut out once.
