@@ -35,6 +35,8 @@ ALLOWED = {
 }  # fmt: skip
 # Asset codes, and recipes, which are Python.
 CODE = re.compile(r"\d{6}\.[A-Z]{2}|(news|table|combine)[.(][ -~]*\)")
+# Flags, arguments and columns, which the user types as they are.
+TYPED = re.compile(r"--[\w-]+|[\w(]+=\w*|\w+_\w+")
 
 
 def words_in(text):
@@ -96,7 +98,18 @@ def test_each_message_is_translated_with_the_same_placeholders(catalogue):
         assert chinese and not message.fuzzy, english
         if english != "{year}-{month:02}-{day:02}":  # A Chinese date has no leading zeros.
             assert placeholders(chinese) == placeholders(english), english
-        own = {"factor", "tearsheet", "backtest", "parquet", "html", "as_of", "as-of"}
+        own = {
+            "factor",
+            "tearsheet",
+            "backtest",
+            "parquet",
+            "html",
+            "CSV",
+            "Excel",
+            "JSON",
+            "Parquet",
+        }
+        own |= words_in(" ".join(TYPED.findall(english)))
         assert_chinese(re.sub(r"\{.*?\}", "0", chinese), own)
 
 
