@@ -1,7 +1,7 @@
 """Time every public function and command: python -m benchmarks everything [WORD...]
 
 A word is a section, or part of a case's text. The sections are:
-start-up reading fetching factor transforms research morning topics sentiment shapes commands
+start-up reading fetching factor transforms themes research morning topics sentiment shapes commands
 """
 
 import argparse

@@ -19,6 +19,8 @@ def once(*arguments, **options):
 PANDAS = "`import pandas`", 'python -c "import pandas"'
 FLOOR = "the three imports", 'python -c "import pandas, pyarrow.parquet, exchange_calendars"'
 POLARS = "polars", "by_polars(polars_news, names)"
+# The small Chinese input has too few mentions to learn from, or to study.
+ENGLISH = ("English",)
 SMALL, ENDS = ("small",), ("small", "large")
 NEWS, SAVED = "news.parquet --stocks stocks.csv", "--factor factor.parquet"
 TOP = "--smooth 5 --strategy top --top 10"
@@ -61,8 +63,16 @@ CASES = {
         Case("factor.best_mentions(pairs['date'], pairs['asset'])"),
         once("factor.health"),
         once("factor.select(exclude=['price_move'], max_assets=3).ranks"),
-        # The small Chinese input has too few mentions to learn from.
-        Case("factor.learn_tone(prices).values", languages=("English",)),
+        once("factor.select(contains='股', where='hits > 0').ranks"),
+        Case(
+            "factor.update(last_day).ranks",
+            "a rebuild",
+            "news_factor([news, last_day], stocks).ranks",
+        ),
+        Case("factor.passages(news, hide_names=True)"),
+        once("factor.with_mentions(scores).ranks"),
+        once("factor.plot(asset, prices)"),
+        Case("factor.learn_tone(prices).values", languages=ENGLISH),
     ],
     "transforms": [
         once("as_factor(values).ranks", "pandas", "values.rank(axis=1, pct=True)"),
@@ -70,11 +80,24 @@ CASES = {
         once("factor.smooth(halflife=5).values", "pandas", "values.ewm(halflife=5).mean()"),
         once("factor.neutralize(size=closes, industry=True).values"),
         once("combine({'news': factor, 'price': closes}).values"),
+        once("(-factor).apply(lambda table: table.rolling(5).mean()).values"),
+    ],
+    "themes": [
+        once("find_themes(news, stocks).hot()"),
+        Case("find_themes(news, stocks, terms=[query]).heat(query)"),
+        once("themes.factor().values"),
+        once("factor.spread(over=themes).values"),
+        Case("factor.peers()"),
+        once("factor.spread().values"),
     ],
     "research": [
         Case("tear_sheet(factor, prices).summary", "alphalens", "alphalens_statistics(*dense)"),
         Case("tear_sheet(factor, prices).save(out('.html'))"),
         once("tear_sheet(factor, prices).by_event"),
+        Case(
+            "study({n: factor.rescore(window=n) for n in (5, 10, 20)}, prices).summary",
+            languages=ENGLISH,
+        ),
         Case("to_alphalens(factor, prices)", "alphalens", "alphalens_clean(*dense)"),
         Case(
             "backtest(factor, prices, threshold=2).stats",
@@ -86,6 +109,7 @@ CASES = {
         once("backtest(weights, prices, strategy='weights').stats"),
     ],
     "morning": [
+        once("load_config('stored.toml').factor().ranks"),
         once("orders(factor, prices, 'holdings.csv', cash=200_000, as_of=date)"),
         once("brief(factor, prices, holdings='holdings.csv', as_of=date).save(out('.html'))"),
     ],
@@ -118,6 +142,15 @@ CASES = {
     "commands": [
         once("wordfactor demo --out OUT", sizes=SMALL),
         Case("wordfactor factor news.csv --stocks stocks.csv --out OUT.parquet"),
+        once(
+            f"wordfactor init {NEWS} --prices prices.parquet --tz Asia/Shanghai --config OUT.toml"
+        ),
+        once("wordfactor factor --config stored.toml"),
+        once(f"wordfactor themes {NEWS} --out OUT.html"),
+        Case(
+            f"wordfactor study {SAVED} --prices prices.parquet --windows 5,10,20 --out OUT.html",
+            languages=ENGLISH,
+        ),
         Case(f"wordfactor signal {SAVED} --as-of DATE"),
         Case(f"wordfactor explain {NEWS} --asset ASSET --date DATE"),
         Case(f"wordfactor tearsheet {SAVED} --prices prices.parquet --out OUT.html"),

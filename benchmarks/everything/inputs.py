@@ -16,6 +16,11 @@ from benchmarks.corpus import many_articles, stock_list
 
 SEED, DAYS, NAMES, LONG_ARTICLES = 2027, 1000, 20_000, 100
 QUERIES = {"Chinese": "人工智能", "English": "interest rates"}
+CONFIG = """
+news.path = "news.parquet"
+stocks.path = "stocks.csv"
+factor.store = "store.parquet"
+"""
 BASELINES = {
     "by_polars": "factor", "alphalens_statistics": "research", "alphalens_clean": "research",
     "plain_backtest": "trading", "textbook_trending": "topics",
@@ -40,6 +45,7 @@ def write_inputs(folder, language, articles, assets):
     table = pl.from_pandas(news)
     table.write_parquet("news.parquet")
     table.write_csv("news.csv")
+    Path("stored.toml").write_text(CONFIG)
     each = 10 if language == "Chinese" else 2  # thousands of files in either language
     for number, part in enumerate(table.gather_every(6).iter_slices(each)):
         part.write_csv(f"tiny_files/{number:05}.csv")
@@ -155,6 +161,17 @@ class Inputs:
 
     def pairs(self):
         return self.factor().mentions[["date", "asset"]].drop_duplicates()
+
+    def last_day(self):
+        """A thousandth of the articles again, a day later and so new."""
+        late = self.news().nlargest(len(self.news()) // DAYS, "time")
+        return late.assign(time=late["time"] + pd.Timedelta(days=1))
+
+    def scores(self):
+        return self.factor().mentions[["article_id", "asset"]].assign(tone=0.5, weight=2)
+
+    def themes(self):
+        return wf.find_themes(self.news(), self.stocks())
 
     def values(self):
         return self.factor().values

@@ -24,11 +24,14 @@ _PROGRAMS = {"wordfactor": [sys.executable, "-m", "wordfactor"], "python": [sys.
 
 def prepare(inputs, language):
     from benchmarks.everything.inputs import write_inputs
+    from wordfactor import load_config
 
     partly = inputs / f"{language}.partial"
     for name, size in zip(SIZE_NAMES, SIZES[language], strict=True):
         write_inputs(partly / name, language, *size)
     partly.rename(inputs / language)
+    for name in SIZE_NAMES:  # A store knows its news by their paths, so it is built in place.
+        load_config(inputs / language / name / "stored.toml").factor()
 
 
 def measure(case, inputs, language):
@@ -72,7 +75,8 @@ def _seconds(code, language, size, repeat):
     from benchmarks.everything.inputs import Inputs
 
     compiled = compile(code, code, "eval")
-    call = partial(eval, compiled, Inputs(language).named(compiled.co_names))
+    inner = [name for part in compiled.co_consts for name in getattr(part, "co_names", ())]
+    call = partial(eval, compiled, Inputs(language).named({*compiled.co_names, *inner}))
     if size == "small":
         call()
     first = timed(call, 1)[0]

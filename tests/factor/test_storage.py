@@ -18,6 +18,7 @@ import wordfactor as wf
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 FORMAT_2 = Path(__file__).with_name("format_2")
+FORMAT_3 = Path(__file__).with_name("format_3")
 A, B = "600001.SH", "600002.SH"
 
 
@@ -145,6 +146,15 @@ def test_format_2_keeps_its_steps_takes_corrections_and_says_why_it_cannot_grow(
     assert len(selected.with_mentions(dropped).mentions) == 365
     with pytest.raises(wf.InputError, match=r"earlier release.*Build the factor again"):
         selected.update(market.news)
+
+
+def test_format_3_keeps_every_kind_of_step():
+    """The CSV file is the `to_frame` of release 0.3.0."""
+    factor = wf.load_factor(FORMAT_3 / "every_step.parquet")
+    stored = pd.read_csv(FORMAT_3 / "every_step.csv", parse_dates=["date"])
+    assert_frame_equal(factor.to_frame(), stored, check_dtype=False, rtol=1e-9)
+    steps = "with_mentions select smooth neutralize within spread negate apply themes learn_tone"
+    assert all(f".{step}(" in factor.recipe for step in steps.split())
 
 
 def test_other_programs_read_the_mentions(factor, tmp_path):
