@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -10,12 +10,14 @@ from typing import Any, Literal, get_args, get_origin
 
 import click
 
-from wordfactor.cli.guard import refuse_overwriting
 from wordfactor.config import FILE_NAME, Config, load_config
 from wordfactor.config.file import Sections
 from wordfactor.config.settings import ANY, SETTINGS, STEPS, Setting, flag_of
+from wordfactor.errors import InputError
 from wordfactor.language import LANGUAGES, _, locale_language, speaking
 
+# The parameters that name a file to write.
+OUTPUTS = ("out", "trades", "store")
 _LANG_HELP = "The language of pages and sentences.  [default: the locale's]"
 _CONFIG_HELP = f"Settings, which flags beat.  [default: {FILE_NAME}, if it is here]"
 _METAVARS: dict[Any, str] = {
@@ -184,3 +186,35 @@ def _by_name(pairs: Sequence[str], example: str) -> dict[str, str]:
     if len(named) < len(pairs) or not all([*named, *named.values()]):
         raise click.BadParameter(f"give each name once, with its value, as in {example}.")
     return named
+
+
+def refuse_overwriting(params: Mapping[str, Any]) -> None:
+    """Raise unless each output among a command's parameters is a file of its own."""
+    # Any other value might name a file, so a new option is covered without being listed.
+    others = [value for name, value in params.items() if name not in OUTPUTS]
+    written: dict[Path, str] = {}
+    for name in OUTPUTS:
+        if not params.get(name):
+            continue
+        target = Path(params[name]).expanduser().resolve()
+        if target in written:
+            raise click.UsageError(f"--{name} and --{written[target]} name the same file.")
+        written[target] = name
+        if target.is_file() and any(target.samefile(file) for file in _files_named(others)):
+            raise click.UsageError(f"--{name} {params[name]} is an input. Choose another name.")
+
+
+def _files_named(value: Any) -> Iterator[Path]:
+    """The files that the readers would open for a parameter's value."""
+    from wordfactor.data.io.sources import expand
+
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _files_named(item)
+    elif isinstance(value, str | Path):
+        try:
+            yield from expand(value)
+        except InputError:
+            return  # It is no path, or one that the command will refuse before it writes.

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache
@@ -171,11 +173,14 @@ class Config:
 
         morning, options = self["morning"], self._trading()
         with pushing_failure(None if trial else morning.get("notify")):
-            account, factor = self._account(), factor or self.factor()
+            account = self._account()
             if account and "path" in self["prices"]:
-                options["prices"] = self.table("prices")
+                with ThreadPoolExecutor(1) as pool:  # The store alone would leave a core idle.
+                    prices = pool.submit(copy_context().run, self.table, "prices")
+                    factor, options["prices"] = factor or self.factor(), prices.result()
             elif self.path is not None and not account:  # The file's strategy is for its backtest.
                 options = _only(options, "threshold")
+            factor = factor or self.factor()
         if "path" in self["news"]:
             options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
         options |= _without(morning, "holdings", "cash") | account

@@ -66,7 +66,7 @@ def news_factor(
             then needs no text.
         columns: What the news's unknown headers mean, as for `read_news`. It also names the
             columns of your own "tone", "event", "weight" and "id".
-        dayfirst: The order of day and month in the news's dates, as for `read_news`.
+        dayfirst: Whether 01/02/2026 in the news is in February.
         executor: Where to search the news, such as a Dask cluster. By default, all cores.
         progress: Show a progress bar on a terminal.
 

@@ -532,8 +532,8 @@ class Factor:
         """Compute the values again from the same mentions, with no second pass over the news.
 
         Args:
-            window: As for `news_factor`. By default it stays as it is.
-            method: As for `news_factor`. By default it stays as it is.
+            window: The number of trading days in the baseline. By default it stays as it is.
+            method: "ratio", "textbook" or "surprise". By default it stays as it is.
             signed: False gives attention alone. The mentions keep their tone, for `select` and
                 for signing the factor again.
 

@@ -81,7 +81,8 @@ class Learning:
         """The `scores` in words, for a report.
 
         Args:
-            start: As for `scores`, like `end`.
+            start: The first day whose mentions are scored.
+            end: The last.
 
         Returns:
             One sentence, and a second if learning brought nothing clear.

@@ -51,7 +51,7 @@ class Deliveries:
             articles: The `time` (as published, in UTC) and `source` of each, free of repeats.
             clock: Gives the cutoffs. Without one, days end at midnight.
             news: What the articles were read from, for the notes that downloads leave.
-            **reading: `columns`, `tz` and `dayfirst`, as for `read_news`.
+            **reading: The `columns`, `tz` and `dayfirst` with which to read that.
         """
         counts, hours = _by_hour(articles, clock)
         return cls(counts, hours, read_coverage(news, clock, articles, **reading))
@@ -67,11 +67,11 @@ class Deliveries:
         """These deliveries with more articles. They are judged as if all had come at once.
 
         Args:
-            added: The further articles, as for `of`.
+            added: The `time` and `source` of each further article.
             removed: Old articles that are in `added` again, at the same time from another source.
             clock: The clock of these deliveries.
             news: What `added` was read from.
-            **reading: As for `of`.
+            **reading: The `columns`, `tz` and `dayfirst` with which to read that.
         """
         counts, hours = _by_hour(added, clock)
         taken = _by_hour(removed, clock)[0].with_columns(-pl.col("articles"))

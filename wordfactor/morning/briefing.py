@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import asdict
 from typing import Any
 
@@ -55,11 +56,11 @@ def brief(
         factor: A factor that is made from news, or the path of a saved one.
         prices: Daily prices, for the orders.
         holdings: Anything that `read_holdings` takes. It adds their news and, with prices, orders.
-        cash: As for `orders`, but 0 if neither it nor the holdings state any.
+        cash: What the account can spend. By default it is what the holdings state, or else 0.
         news: The articles, for the themes and the terms that trend.
-        as_of: As for `orders`.
-        columns: What the news's unknown headers mean, as for `read_news`.
-        dayfirst: The order of day and month in the news's dates, as for `read_news`.
+        as_of: The moment, in exchange time. A bare date is that day's morning. By default, now.
+        columns: What the news's unknown headers mean, as in `{"pub": "time"}`.
+        dayfirst: Whether 01/02/2026 in the news is in February.
         trends: False leaves out the trending terms.
         themes: False leaves out the themes. A mapping gives `find_themes` its `terms` or `window`.
         journal: A folder in which each run is kept. The brief then tells what has changed since the
@@ -108,7 +109,9 @@ def brief(
         with ThreadPoolExecutor(1) as pool:  # The text and the orders take a core each.
             reading, topics = {"columns": columns, "dayfirst": dayfirst}, None
             if latest is not None and news is not None and (trends or themes):
-                topics = pool.submit(_add_topics, result, news, reading, trends, themes)
+                topics = pool.submit(
+                    copy_context().run, _add_topics, result, news, reading, trends, themes
+                )
             if latest is not None and prices is not None and has_account:
                 account = _Account(factor, read_prices(prices), options)
                 account.add_orders(result, lots, cash)

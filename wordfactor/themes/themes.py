@@ -101,7 +101,8 @@ class Themes:
 
         Args:
             theme: Its name, in either case.
-            as_of: As for `hot`.
+            as_of: A date, which stands for that day's cutoff, or a moment. By default, the end of
+                the news.
 
         Returns:
             The asset, name, weight and latest headline of each, strongest first. The weight is the
