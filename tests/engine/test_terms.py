@@ -10,9 +10,7 @@ from hypothesis import strategies as st
 from wordfactor import InputError
 from wordfactor.engine.terms.keys import KeyFinder, NgramHasher, distinct_pairs
 from wordfactor.engine.terms.matrix import count_pairs, learn_terms
-from wordfactor.engine.terms.segmenter import new_jieba
-from wordfactor.engine.terms.stop_words import is_stop_word
-from wordfactor.engine.terms.tokens import Tokenizer
+from wordfactor.engine.terms.tokens import Tokenizer, is_stop_word, new_jieba
 from wordfactor.engine.text import as_texts
 
 PARTS = [

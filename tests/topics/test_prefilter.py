@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wordfactor.engine.terms.tokens import Tokenizer
-from wordfactor.topics.history import prefilter, term_keys
 from wordfactor.topics.scanner import TermScanner
+from wordfactor.topics.trends import prefilter, term_keys
 
 SCANNER = TermScanner(Tokenizer(names=["万 科Ａ", "Bank of America"]), None)
 TERMS = ["人工智能", "万科A", "AI芯片", "Swine flu", "bank of america", "café", "нефть"]

@@ -24,9 +24,8 @@ from wordfactor.engine.ngrams import (
     words,
 )
 from wordfactor.engine.text import as_texts
-from wordfactor.sentiment.cues import read_cues
 from wordfactor.sentiment.figures import read_figures
-from wordfactor.sentiment.lexicon import shipped_lexicon
+from wordfactor.sentiment.lexicon import read_cues, shipped_lexicon
 from wordfactor.threads import in_threads
 
 WEIGHT_STEP = 1 / 32  # the stored weights are whole multiples of this

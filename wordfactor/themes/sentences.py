@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from wordfactor.engine.duplicates import article_keys
-from wordfactor.engine.names.buffer import TextBuffer
+from wordfactor.engine.names.hits import TextBuffer
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.names.scan import Scanner
 from wordfactor.engine.text import HAN_RANGE, headlines, is_alphanumeric
 from wordfactor.factor.search import Found
-from wordfactor.topics.noise import is_noise
+from wordfactor.topics.scanner import is_noise
 
 # The words that call the term before them a theme.
 _LABELS = ("概念", "板块", "产业链", "题材", " stocks", " sector", " makers", " industry")

@@ -26,7 +26,7 @@ from wordfactor.language import _, day_text, listed, paragraph, speaking
 from wordfactor.market import StockList
 from wordfactor.themes.sentences import ThemeReader, called_themes
 from wordfactor.threads import in_threads, refuse_fork
-from wordfactor.topics.trend_score import overshoot
+from wordfactor.topics.trends import overshoot
 
 Terms = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 # A term is a theme while its labelled sentences have this many points: see `called_themes`.

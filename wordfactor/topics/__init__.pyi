@@ -1,9 +1,9 @@
 from .graph.build import TermGraph as TermGraph
 from .graph.build import term_graph as term_graph
-from .history import term_history as term_history
-from .keywords_of_asset import asset_keywords as asset_keywords
-from .keywords_of_texts import keywords as keywords
+from .key_terms import asset_keywords as asset_keywords
+from .key_terms import keywords as keywords
 from .similar_texts import similar as similar
 from .similar_texts import similarity as similarity
 from .tfidf import Tfidf as Tfidf
-from .trending_terms import trending as trending
+from .trends import term_history as term_history
+from .trends import trending as trending

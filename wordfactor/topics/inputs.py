@@ -11,8 +11,7 @@ import polars as pl
 from wordfactor.data import Table, read_articles, read_lines, read_stocks, read_table
 from wordfactor.data.marker import any_simulated, mark
 from wordfactor.engine.names.spellings import spellings
-from wordfactor.engine.terms.segmenter import Entries
-from wordfactor.engine.terms.tokens import Tokenizer, TokenizerChoice
+from wordfactor.engine.terms.tokens import Entries, Tokenizer, TokenizerChoice
 from wordfactor.engine.text import as_texts, headlines, whole_text
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike

@@ -7,8 +7,7 @@ from scipy.sparse import csr_matrix
 
 from wordfactor.data import Table
 from wordfactor.engine.terms.matrix import inverse_frequency, learn_terms, tf_idf
-from wordfactor.engine.terms.stop_words import StopWords, without_stop_words
-from wordfactor.engine.terms.tokens import TokenizerChoice
+from wordfactor.engine.terms.tokens import StopWords, TokenizerChoice, without_stop_words
 from wordfactor.errors import check_count
 from wordfactor.topics.inputs import (
     Dictionary,

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wordfactor.data import Table
 from wordfactor.engine.terms.matrix import inverse_frequency, learn_terms, tf_idf
-from wordfactor.engine.terms.stop_words import StopWords, without_stop_words
-from wordfactor.engine.terms.tokens import TokenizerChoice, Tokens
+from wordfactor.engine.terms.tokens import StopWords, TokenizerChoice, Tokens, without_stop_words
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.topics.inputs import Dictionary, Texts, corpus, listed_names, make_tokenizer

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from wordfactor.engine.names.chinese import meaning, model, roles, words
+from wordfactor.engine.names.chinese import model, rules, words
 
 
 def sides(sentence):
@@ -23,14 +23,14 @@ def edges(sentence):
 @pytest.mark.parametrize(
     ("rule", "applies", "does_not"),
     [
-        (meaning.names_an_institution, "[中国银行]业协会", "[中国银行]业绩增长"),
-        (meaning.names_a_sector_or_place, "[机器人]、算力等板块", "[机器人]涨停"),
-        (meaning.names_a_sector_or_place, "[张家界]市政府", "[张家界]市值上升"),
-        (meaning.names_another_firm, "[格力]地产", "[格力]集团"),
-        (meaning.names_a_whole_trade, "[中国黄金]储备", "[中国黄金]公告"),
-        (roles.has_own_news, "[中信证券]：上半年净利润增长", "[中信证券]：看好消费"),
-        (roles.gives_an_opinion, "[中信证券]研报认为", "[中信证券]涨停"),
-        (roles.has_dateline, "[东方财富]网讯", "[东方财富]涨停"),
+        (rules.names_an_institution, "[中国银行]业协会", "[中国银行]业绩增长"),
+        (rules.names_a_sector_or_place, "[机器人]、算力等板块", "[机器人]涨停"),
+        (rules.names_a_sector_or_place, "[张家界]市政府", "[张家界]市值上升"),
+        (rules.names_another_firm, "[格力]地产", "[格力]集团"),
+        (rules.names_a_whole_trade, "[中国黄金]储备", "[中国黄金]公告"),
+        (rules.has_own_news, "[中信证券]：上半年净利润增长", "[中信证券]：看好消费"),
+        (rules.gives_an_opinion, "[中信证券]研报认为", "[中信证券]涨停"),
+        (rules.has_dateline, "[东方财富]网讯", "[东方财富]涨停"),
     ],
 )
 def test_a_rule_on_the_text_that_follows(rule, applies, does_not):
@@ -41,11 +41,11 @@ def test_a_rule_on_the_text_that_follows(rule, applies, does_not):
 @pytest.mark.parametrize(
     ("rule", "applies", "does_not"),
     [
-        (meaning.straddles_two_words, "股[东诚]意", "，[东诚]拟回购"),
-        (meaning.follows_a_surname, "股东黄[永强]", "收购[永强]"),
-        (meaning.continues_an_amount, "投入５８[万科]研经费", "增持[万科]"),
-        (meaning.heads_own_news, "【[白云机场]：拟回购", "抵达[白云机场]：旅客"),
-        (meaning.heads_own_news, "[白云机场]:拟回购", "[白云机场]迎来旅客"),
+        (rules.straddles_two_words, "股[东诚]意", "，[东诚]拟回购"),
+        (rules.follows_a_surname, "股东黄[永强]", "收购[永强]"),
+        (rules.continues_an_amount, "投入５８[万科]研经费", "增持[万科]"),
+        (rules.heads_own_news, "【[白云机场]：拟回购", "抵达[白云机场]：旅客"),
+        (rules.heads_own_news, "[白云机场]:拟回购", "[白云机场]迎来旅客"),
     ],
 )
 def test_a_rule_on_the_edges(rule, applies, does_not):
@@ -54,10 +54,10 @@ def test_a_rule_on_the_edges(rule, applies, does_not):
 
 
 def test_credits_and_hirings():
-    assert roles.is_credited(pl.Series(["来源：", "收购"])).tolist() == [True, False]
-    assert roles.is_hired(*sides("保荐机构为[中信证券]")).item()
-    assert roles.is_hired(*sides("[中信证券]担任独立财务顾问")).item()
-    assert not roles.is_hired(*sides("[中信证券]因保荐业务被罚")).item()
+    assert rules.is_credited(pl.Series(["来源：", "收购"])).tolist() == [True, False]
+    assert rules.is_hired(*sides("保荐机构为[中信证券]")).item()
+    assert rules.is_hired(*sides("[中信证券]担任独立财务顾问")).item()
+    assert not rules.is_hired(*sides("[中信证券]因保荐业务被罚")).item()
 
 
 def test_the_word_list_is_read_from_where_jieba_keeps_it():

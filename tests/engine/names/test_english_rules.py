@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from wordfactor.engine.names.english import meaning, roles
+from wordfactor.engine.names.english import rules
 from wordfactor.engine.names.english.words import Sense, needs_its_case, sense_of_name
 
 YES, NO = np.array([True]), np.array([False])
@@ -14,7 +14,7 @@ YES, NO = np.array([True]), np.array([False])
 
 def use(sentence, sense=Sense.COMMON_WORD, short=False, hint=False):
     before, written, after = re.split(r"[\[\]]", sentence)
-    return meaning.Uses(
+    return rules.Uses(
         before=pl.Series([before]),
         written=pl.Series([written]),
         after=pl.Series([after]),
@@ -54,37 +54,37 @@ def test_a_cue(cue, shown, not_shown):
 @pytest.mark.parametrize(
     ("rule", "applies", "does_not"),
     [
-        (meaning.ends_another_name, use("actor Harrison [Ford] smiled"), use("New [Ford] Trucks")),
+        (rules.ends_another_name, use("actor Harrison [Ford] smiled"), use("New [Ford] Trucks")),
         (
-            meaning.ends_another_name,
+            rules.ends_another_name,
             use("lender Old [Western Alliance] failed", short=True),
             use("lender Old [Western Alliance] failed"),
         ),
         (
-            meaning.begins_another_name,
+            rules.begins_another_name,
             use("fires spread across [Southern] California"),
             use("across [Southern] Co plants"),
         ),
         (
-            meaning.is_part_of_longer_name,
+            rules.is_part_of_longer_name,
             use("singer Fiona [Apple] smiled", Sense.RARE_WORD),
             use("Chipmaker [Apple] reported losses", Sense.RARE_WORD),
         ),
         (
-            meaning.is_part_of_longer_name,
+            rules.is_part_of_longer_name,
             use("fans filled the [Target] Center"),
             use("news about the [Apple] Watch", Sense.RARE_WORD),
         ),
-        (meaning.is_surely_the_company, use("[Gap] Inc. fell"), use("[gap] Inc. fell")),
-        (meaning.is_surely_the_company, use("[Target] shares fell"), use("Price [Target] Results")),
-        (meaning.is_surely_the_company, use("[HP] shares fell"), use("[HP] shares", hint=True)),
-        (meaning.has_telling_capital, use("he shopped at [Gap]"), use("[Gap] widened")),
+        (rules.is_surely_the_company, use("[Gap] Inc. fell"), use("[gap] Inc. fell")),
+        (rules.is_surely_the_company, use("[Target] shares fell"), use("Price [Target] Results")),
+        (rules.is_surely_the_company, use("[HP] shares fell"), use("[HP] shares", hint=True)),
+        (rules.has_telling_capital, use("he shopped at [Gap]"), use("[Gap] widened")),
         (
-            meaning.has_telling_capital,
+            rules.has_telling_capital,
             use("he shopped at [Gap]"),
             use("a trip to [Ohio] today", Sense.PLACE),
         ),
-        (meaning.could_be_a_person, use("[Harris]", Sense.PERSON), use("[Gap]")),
+        (rules.could_be_a_person, use("[Harris]", Sense.PERSON), use("[Gap]")),
     ],
 )
 def test_a_rule(rule, applies, does_not):
@@ -118,20 +118,20 @@ def test_a_rule(rule, applies, does_not):
     ],
 )
 def test_what_each_sort_of_name_needs(uses, alone, vouched_for):
-    assert meaning.is_plausibly_the_company(uses, NO, person=NO).item() == alone
-    assert meaning.is_plausibly_the_company(uses, YES, person=NO).item() == vouched_for
+    assert rules.is_plausibly_the_company(uses, NO, person=NO).item() == alone
+    assert rules.is_plausibly_the_company(uses, YES, person=NO).item() == vouched_for
 
 
 def test_a_name_that_the_article_gave_to_a_person_must_be_vouched_for():
     harris = use("[Harris] said so", Sense.PERSON)
-    assert meaning.other_name_counts(harris, vouched=NO, person=NO).item()
-    assert not meaning.other_name_counts(harris, vouched=NO, person=YES).item()
-    assert meaning.other_name_counts(harris, vouched=YES, person=YES).item()
+    assert rules.other_name_counts(harris, vouched=NO, person=NO).item()
+    assert not rules.other_name_counts(harris, vouched=NO, person=YES).item()
+    assert rules.other_name_counts(harris, vouched=YES, person=YES).item()
 
 
 def test_titles_bylines_and_currencies_come_before_no_company():
     before = pl.Series(["said Mr. ", "(Reporting by Ann ", "raises $", "a deal with "])
-    assert meaning.is_person_or_amount(before).tolist() == [True, True, True, False]
+    assert rules.is_person_or_amount(before).tolist() == [True, True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -146,9 +146,9 @@ def test_titles_bylines_and_currencies_come_before_no_company():
 )
 def test_roles(sentence, quoted, hired):
     firm = use(sentence)
-    assert roles.is_quotable(firm.written.item())
-    assert roles.is_quoted(firm.before, firm.after).item() == quoted
-    assert roles.is_hired(firm.before, firm.after).item() == hired
+    assert rules.is_quotable(firm.written.item())
+    assert rules.is_quoted(firm.before, firm.after).item() == quoted
+    assert rules.is_hired(firm.before, firm.after).item() == hired
 
 
 def test_the_sense_of_a_whole_name():

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordfactor as wf
-from wordfactor.engine.names.english.names import company
-from wordfactor.engine.names.english.securities import is_equity
+from wordfactor.engine.names.english.names import company, is_equity
 
 SHORT_FORMS = Path(__file__).with_name("short_forms")
 US = {

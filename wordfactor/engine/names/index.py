@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.engine.names.buffer import TextBuffer
 from wordfactor.engine.names.english.words import is_initials, needs_its_case
-from wordfactor.engine.names.hits import Hits
-from wordfactor.engine.names.kinds import FoundBy, Kind, Reason
+from wordfactor.engine.names.hits import FoundBy, Hits, Kind, Reason, TextBuffer
+from wordfactor.engine.names.scan import members
 from wordfactor.engine.names.spellings import Spelling
-from wordfactor.engine.names.trie import members
 from wordfactor.engine.text import FULL_WIDTH, HAN_BYTES
 
 UNKNOWN = -1

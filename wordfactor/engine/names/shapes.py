@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wordfactor.engine.names.hits import FoundBy
 from wordfactor.engine.names.index import Occurrences
-from wordfactor.engine.names.kinds import FoundBy
 from wordfactor.engine.text import FULL_WIDTH, HAN_FIRST_BYTES
 from wordfactor.market import is_a_share, normalize_code
 

@@ -10,10 +10,8 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.engine.names.chinese import names as chinese
-from wordfactor.engine.names.chinese.nicknames import nicknames
 from wordfactor.engine.names.english import names as english
-from wordfactor.engine.names.english.securities import is_equity
-from wordfactor.engine.names.kinds import FoundBy, Kind
+from wordfactor.engine.names.hits import FoundBy, Kind
 from wordfactor.engine.text import has_han
 from wordfactor.errors import InputError
 
@@ -61,7 +59,7 @@ def list_spellings(stocks: pd.DataFrame) -> list[Spelling]:
         name = unicodedata.normalize("NFKC", listed or legal).strip()
         language = chinese if has_han(name) else english
         company = language.company(name)
-        if not company or (language is english and not is_equity(name, asset)):
+        if not company or (language is english and not english.is_equity(name, asset)):
             continue
         # The legal name is today's. Given to a shell's former name, it would foretell the merger.
         if dated and not _resembles(company, legal):
@@ -75,7 +73,7 @@ def list_spellings(stocks: pd.DataFrame) -> list[Spelling]:
                 contestable.append((spelling, claim.company))
             else:
                 found.append(spelling)
-        for text, since in nicknames(company):
+        for text, since in chinese.nicknames(company):
             if since <= end:
                 # A brand such as 海光 also begins other names, and is judged as any short form is.
                 kind = Kind.SHORT if text == company[:2] else Kind.NICKNAME

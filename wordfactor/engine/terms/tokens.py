@@ -1,21 +1,25 @@
-"""Chinese, English and mixed text to integer tokens.
+"""Chinese, English and mixed text to integer tokens, and the stop words among them.
 
 News repeats itself, so text is cut at spaces and changes of script, and only the distinct pieces
-are normalised or segmented. A text's tokens never depend on the texts beside it.
+are normalised or segmented. A text's tokens never depend on the texts beside it. The segmenter
+always has a private dictionary.
 """
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import chain
+from pathlib import Path
 from string import ascii_letters
+from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from wordfactor.engine.terms.segmenter import Entries, cut_into_words, segmenter
 from wordfactor.engine.text import (
     BATCH_BYTES,
     FULL_WIDTH,
@@ -27,7 +31,7 @@ from wordfactor.engine.text import (
     has_han,
     string_array,
 )
-from wordfactor.errors import InputError
+from wordfactor.errors import InputError, check_choice
 from wordfactor.threads import in_threads
 
 # "rjieba", "jieba", or a function from a text to its tokens.
@@ -54,6 +58,17 @@ _TOKEN = "|".join(
 )
 _LEAST_BATCH_BYTES = 1 << 17
 _BATCH_TOKENS = 1 << 17
+
+# A word and, where the user gave one, its frequency.
+Entries = tuple[tuple[str, int | None], ...]
+
+# Small calls keep the tokens in cache, and let other threads take the GIL in between.
+_CALL_BYTES = 16 << 10
+
+# "english", "chinese", "both", a list of words, or None.
+StopWords = str | Iterable[str] | None
+
+_LANGUAGES = {"english": ["english"], "chinese": ["chinese"], "both": ["english", "chinese"]}
 
 
 @dataclass(frozen=True)
@@ -155,8 +170,8 @@ class Tokenizer:
         lists = others.str.extract_all(_TOKEN).to_arrow(compat_level=pl.CompatLevel.oldest())
         found, bounds = lists.flatten(), lists.offsets.to_numpy()
         if is_han.any():
-            cut = segmenter(str(self.choice), self.entries)
-            chinese, chinese_bounds = cut_into_words(distinct.filter(is_han), cut)
+            cut = _segmenter(str(self.choice), self.entries)
+            chinese, chinese_bounds = _segment(distinct.filter(is_han), cut)
             bounds = np.append(bounds[:-1], chinese_bounds + len(found))
             found = pa.concat_arrays([found, chinese])
         words = found.dictionary_encode()
@@ -245,3 +260,69 @@ def _split_by(split: Callable[[str], Iterable[str]], texts: pl.Series) -> _Batch
 
     found = pa.array(map(tokens, texts), pa.large_list(pa.large_string()))
     return found.flatten().dictionary_encode(), np.diff(found.offsets.to_numpy())
+
+
+@lru_cache(maxsize=4)
+def _segmenter(library: str, entries: Entries) -> Callable[[str], list[str]]:
+    """A function from Chinese text to its words, by "rjieba" or "jieba" with further `entries`."""
+    if library == "rjieba":
+        import rjieba
+
+        fast = rjieba.Jieba()
+        for word, frequency in entries:
+            fast.add_word(word, frequency, None)
+        return fast.cut
+    slow = new_jieba()
+    for word, frequency in entries:
+        slow.add_word(word, frequency)
+    return slow.lcut
+
+
+def new_jieba() -> Any:
+    """A jieba tokenizer with its own copy of the dictionary. Nothing else touches jieba's insides.
+
+    Its public `initialize` would log to stderr and trust a cache in the shared temp folder.
+    """
+    with warnings.catch_warnings(action="ignore"):  # about pkg_resources and regex escapes
+        import jieba
+    tokenizer = jieba.Tokenizer()
+    tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+    tokenizer.initialized = True
+    return tokenizer
+
+
+def _segment(runs: pl.Series, cut: Callable[[str], list[str]]) -> tuple[pa.Array, np.ndarray]:
+    """The words of runs of Han characters end to end, and where each run's words start and end.
+
+    A line break ends a segmenter's context, so joining runs changes none of their words.
+    """
+    data, edges = buffers(runs)
+    lines, ends = buffers(runs + "\n")
+    calls = (lines[ends[c.start] : ends[c.stop]] for c in batch_slices(np.diff(ends), _CALL_BYTES))
+    spaced = b" ".join(" ".join(cut(call.tobytes().decode())).encode() for call in calls)
+    # Only the cuts are kept: the words themselves stand in `data` already.
+    at = np.flatnonzero(np.frombuffer(spaced, np.uint8) <= ord(" "))
+    at -= np.arange(len(at))  # each cut's place once the spaces before it are gone
+    bounds = np.append(0, at[np.diff(at, prepend=0) > 0])
+    return string_array(data, bounds), np.searchsorted(bounds, edges)
+
+
+def is_stop_word(words: pl.Series, stop_words: StopWords) -> np.ndarray:
+    """Which of the lower-case `words` are among `stop_words`."""
+    if isinstance(stop_words, str):
+        check_choice("stop_words, if not a list of words,", stop_words, _LANGUAGES)
+        listed = [word for language in _LANGUAGES[stop_words] for word in stop_list(language)]
+    else:
+        listed = [] if stop_words is None else [str(word).lower() for word in stop_words]
+    return words.is_in(listed).to_numpy() & (words != "").to_numpy()
+
+
+def without_stop_words(tokens: Tokens, stop_words: StopWords) -> Tokens:
+    """Drop the stop words. As in scikit-learn, an n-gram may then span the gap."""
+    return tokens.without(is_stop_word(tokens.words, stop_words))
+
+
+@cache
+def stop_list(language: str) -> list[str]:
+    """The built-in stop words of "english" or "chinese"."""
+    return Path(__file__).with_name(f"stop_{language}.txt").read_text("utf-8").split()

@@ -1,24 +1,34 @@
-"""How well a classifier does on texts that it has not seen, beside the majority class."""
+"""How well a classifier does on texts that it has not seen, as tables and as a page."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 from wordfactor.data import Table
 from wordfactor.data.io.headers import Columns
 from wordfactor.errors import InputError, MissingExtraError
 from wordfactor.files import PathLike
-from wordfactor.language import N_, Sentence, speaking
+from wordfactor.language import N_, Sentence, _, paragraph, speaking
+from wordfactor.page import BLUE, GREY, ORANGE, Page, new_figure
 from wordfactor.sentiment.classifier.estimator import SentimentClassifier
 from wordfactor.sentiment.classifier.heads import HEADS
 from wordfactor.sentiment.classifier.holdout import Holdout, hold_out
 from wordfactor.sentiment.tables import read_labelled
 
 _MOST_PLOTTED = 1500
+
+_STANDARD_ERRORS_95 = 1.96
+# The models, the heads and the scores, named here for the catalogue.
+_WORDS = (
+    N_("linear"), N_("autoencoder"), N_("logistic"), N_("svm"), N_("forest"), N_("xgboost"),
+    N_("accuracy"), N_("macro F1"), N_("weighted F1"),
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,7 @@ class Evaluation:
         """Fit every other installed head to the same features or codes, if there are `train` rows.
 
         Returns:
-            As `summary`, with a row for each head.
+            The accuracy and F1 of each head, and last those of the majority class.
         """
         guesses = {}
         for head in HEADS:
@@ -83,28 +93,8 @@ class Evaluation:
         Returns:
             The path written.
         """
-        # Imported here, so that only a page waits for matplotlib.
-        from wordfactor.sentiment.classifier.report import PlottedTexts, evaluation_page
-
-        classifier = self.classifier
-        shown = self.test.sample(min(len(self.test), _MOST_PLOTTED), random_state=0)
-        plotted = PlottedTexts(
-            classes=classifier.classes_,
-            labels=shown["label"].to_numpy(),
-            chances=classifier.predict_proba(shown["text"]),
-            vectors=classifier.transform(shown["text"]),
-        )
         with speaking(lang):
-            return evaluation_page(
-                model=classifier.model,
-                head=classifier.head,
-                notes=self.notes,
-                heads=self.compare_heads(),
-                commonest=self._commonest,
-                confusion=self.confusion,
-                plotted=plotted,
-                came_fitted=self.train.empty,
-            ).save(path)
+            return _page(self).save(path)
 
     @property
     def _commonest(self) -> object:
@@ -136,8 +126,8 @@ def evaluate(
             already fitted is tested as it is, on the rows that it has not seen.
         test: A separate table to test on. Without it, `source` is split.
         test_size: The share to test on: the latest rows or, without times, some of each class.
-        columns: As in `read_labelled`.
-        dayfirst: As in `read_labelled`.
+        columns: Headers that are not recognised, each mapped to "text", "title", "label" or "time".
+        dayfirst: Whether 01/02/2026 is in February. It is needed only if the dates leave it open.
 
     Returns:
         The scores, and the rows behind them.
@@ -247,3 +237,81 @@ def _search_notes(classifier: SentimentClassifier, message: str) -> list[Sentenc
         for name, value in getattr(classifier, "best_params_", {}).items()
     ]
     return [Sentence(message, chosen=", ".join(chosen))] if chosen else []
+
+
+def _page(result: Evaluation) -> Page:
+    """The scores of each head, the confusion matrix, and a chart of the test texts."""
+    model, head = result.classifier.model, result.classifier.head
+    heads, confusion = result.compare_heads(), result.confusion
+    accuracy, majority = heads.at[head, "accuracy"], heads["accuracy"].iloc[-1]
+    test_rows = confusion.to_numpy().sum()
+    subtitle = _("{model} model, {head} head").format(model=_(model), head=_(head))
+    page = Page(_("Sentiment evaluation"), subtitle)
+    page.tiles(
+        {
+            _("Accuracy"): f"{accuracy:.1%}",
+            _("Majority class"): f"{majority:.1%}",
+            _("Macro F1"): f"{heads.at[head, 'macro F1']:.3f}",
+            _("Test rows"): f"{test_rows:,}",
+        }
+    )
+    page.text(paragraph(result.notes))
+    page.heading(_("Heads"))
+    majority_name = _("majority class ({label})").format(label=result._commonest)
+    names = [*map(_, heads.index[:-1]), majority_name]
+    page.table(heads.set_axis(pd.Index(names, name=_("model"))).rename(columns=_))
+    # Agresti and Coull's interval, which stays wider than zero when every guess is right.
+    share = (accuracy * test_rows + 2) / (test_rows + 4)
+    margin = _STANDARD_ERRORS_95 * np.sqrt(share * (1 - share) / (test_rows + 4))
+    if result.train.empty:
+        others = _("To compare heads, evaluate settings rather than a saved model.")
+    else:
+        others = _("The other heads have their default settings, and xgboost needs its extra.")
+    known = _("With this many test rows, an accuracy is known to within about {margin:.3f}.")
+    page.note(paragraph([known.format(margin=margin), others]))
+    page.heading(_("Confusion matrix"))
+    guessed = [_("predicted {label}").format(label=label) for label in confusion.index]
+    page.table(confusion.set_axis(guessed, axis=1).rename_axis(_("true label")))
+    _add_chart(page, result.classifier, result.test)
+    return page
+
+
+def _add_chart(page: Page, classifier: SentimentClassifier, test: pd.DataFrame) -> None:
+    shown = test.sample(min(len(test), _MOST_PLOTTED), random_state=0)
+    classes, labels = classifier.classes_, shown["label"].to_numpy()
+    chances, vectors = classifier.predict_proba(shown["text"]), classifier.transform(shown["text"])
+    has_codes = not sparse.issparse(vectors)
+    page.heading(_("Codes") if has_codes else _("Features"))
+    figure, (plane, spread) = new_figure(1, 2, height=4)
+    points, bins = _in_two_dimensions(vectors), np.linspace(0, 1, 21)
+    for label, color in zip(classes, (ORANGE, BLUE, GREY), strict=False):
+        own = labels == label
+        plane.scatter(*points[own].T, s=9, alpha=0.55, color=color, linewidths=0, label=" ")
+        spread.hist(chances[own, 1], bins, histtype="step", linewidth=1.8, color=color)
+    # Labels are filled in afterwards: matplotlib would hide "_up", and read "$x$" as a formula.
+    legend = plane.legend(frameon=False, markerscale=2, fontsize=9)
+    for text, label in zip(legend.get_texts(), classes, strict=True):
+        text.set(text=str(label), parse_math=False)
+    plane.set(xlabel=_("First component"), ylabel=_("Second component"))
+    spread.set_ylabel(_("Test texts"))
+    spread.set_xlabel(_("Predicted chance of {label}").format(label=classes[1]), parse_math=False)
+    page.figure(figure)
+    colored = _("Test texts, coloured by true label.")
+    if not has_codes:
+        left = _(
+            "Left: their n-gram features (only an autoencoder has codes), reduced to two "
+            "dimensions."
+        )
+        page.note(paragraph([colored, left]))
+        return
+    page.note(paragraph([colored, _("Left: their six codes, reduced to two dimensions.")]))
+    codes = pd.DataFrame(vectors).rename(columns=lambda n: _("code {n}").format(n=n + 1))
+    page.table(codes.groupby(labels).mean().rename_axis(_("mean for")))
+
+
+def _in_two_dimensions(vectors: np.ndarray | sparse.csr_matrix) -> np.ndarray:
+    if min(vectors.shape) <= 2:
+        return np.zeros((vectors.shape[0], 2))
+    reducer = TruncatedSVD(2, random_state=0) if sparse.issparse(vectors) else PCA(2)
+    with np.errstate(invalid="ignore", divide="ignore"):  # equal codes have no variance to share
+        return reducer.fit_transform(vectors)

@@ -1,1 +1,1 @@
-"""The term graph: its word vectors, its layout and its page."""
+"""The term graph: its tables and its page."""

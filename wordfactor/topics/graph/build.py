@@ -1,6 +1,7 @@
-"""The term graph: a day's trending terms among their nearest terms."""
+"""The term graph: a day's trending terms among the terms with the nearest Word2Vec vectors."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,24 +11,38 @@ import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.data.marker import is_marked
-from wordfactor.engine.terms.stop_words import StopWords
-from wordfactor.engine.terms.tokens import TokenizerChoice
+from wordfactor.engine.terms.keys import KeyFinder, NgramHasher
+from wordfactor.engine.terms.tokens import StopWords, TokenizerChoice, Tokens
 from wordfactor.engine.text import headlines
 from wordfactor.errors import InputError, check_count, import_extra
 from wordfactor.files import PathLike
 from wordfactor.language import speaking
-from wordfactor.topics.archive import Archive, NewsOptions
 from wordfactor.topics.graph.page import graph_page
-from wordfactor.topics.graph.vectors import term_vectors
 from wordfactor.topics.inputs import Dictionary
 from wordfactor.topics.mentions import as_terms_are_spelt, assets_near, hits_in, with_passages
-from wordfactor.topics.scanner import TermScanner
-from wordfactor.topics.trending_terms import find_trends
-from wordfactor.topics.window import NewsWindow, read_day
+from wordfactor.topics.phrases import best_first, fold
+from wordfactor.topics.scanner import (
+    LONGEST_PHRASE,
+    TermScanner,
+    is_lone_character,
+    is_noise,
+    rejoin_words,
+)
+from wordfactor.topics.trends import Trends, find_trends
+from wordfactor.topics.window import Archive, NewsOptions, NewsWindow, read_day
 
 # More labels than this cannot be read on one page.
 _MOST_NODES = 2000
 _MOST_HEADLINES = 5
+
+# One thread trains, or the seed would not fix the result. These keep that to seconds.
+_LATEST_BYTES = 4 << 20
+_WORDS_TRAINED = 1_500_000
+_MOST_PHRASES = 2000
+_LEAST_EPOCHS, _MOST_EPOCHS = 3, 30
+# A term needs this many uses to have a meaning, or this many in a corpus of so few words.
+_LEAST_USES, _LEAST_USES_IF_SMALL, _SMALL_CORPUS = 5, 2, 20_000
+_NO_TERM = -1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -160,3 +175,71 @@ def _layout(vectors: pd.DataFrame, clusters: int, seed: int) -> tuple[np.ndarray
     groups = KMeans(min(clusters, len(points)), n_init=10, random_state=seed).fit_predict(points)
     # Numbered by first appearance, so that the top story always has the first colour.
     return points[:, 0], points[:, 1], pd.factorize(groups)[0]
+
+
+def term_vectors(gensim: Any, trends: Trends, seed: int) -> pd.DataFrame:
+    """A unit vector for each term that is used often enough to have a meaning, by term."""
+    days = trends.days
+    # The day's own stories are always read: they are what places its terms.
+    is_today = pl.col("day") == days.first_asked
+    is_recent = pl.col("size").cum_sum(reverse=True) <= _LATEST_BYTES
+    sentences = _sentences(trends, days.load(days.stories().filter(is_today | is_recent))["whole"])
+    words = sum(map(len, sentences))
+    wanted = set(trends.table["term"])
+    least = _LEAST_USES if words > _SMALL_CORPUS else _LEAST_USES_IF_SMALL
+
+    def keep(term: str, count: int, _: int) -> int:
+        kept = term in wanted or count >= least
+        return gensim.utils.RULE_KEEP if kept else gensim.utils.RULE_DISCARD
+
+    model = gensim.models.Word2Vec(
+        sentences, vector_size=64, window=5, sg=1, seed=seed, workers=1, trim_rule=keep,
+        epochs=int(np.clip(_WORDS_TRAINED // words, _LEAST_EPOCHS, _MOST_EPOCHS)),
+    )  # fmt: skip
+    # All vectors of a small corpus lean one way, which would make every pair look related.
+    vectors = model.wv.vectors.astype(float) - model.wv.vectors.mean(axis=0)
+    lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return pd.DataFrame(vectors / lengths, model.wv.index_to_key)
+
+
+def _sentences(trends: Trends, texts: pl.Series) -> list[list[str]]:
+    """Each text's meaningful terms, with the day's phrases as single terms."""
+    phrases, table = trends.phrases, trends.phrases.table
+    is_phrase = (table["showable"] & (table["size"] > 1)).to_numpy()
+    commonest = best_first(table["count"].to_numpy(), is_phrase)[:_MOST_PHRASES]
+    other_phrases = np.fromiter(fold(phrases, commonest), np.int64)
+    tokens, breaks, hasher = phrases.scanner.tokenize(texts)
+    noise = is_noise(tokens.words, phrases.scanner.stop_words)
+    words = rejoin_words(tokens.broken_at(noise))
+    noise |= is_lone_character(words) | (words == "").to_numpy()
+    # Each token's term, as a position in `spellings`. A phrase stands at its first token.
+    spellings = pl.concat([words, table["term"]])
+    term = np.where(noise[tokens.ids], _NO_TERM, tokens.ids)
+    runs, free = tokens.broken_at(breaks), np.ones(len(term), bool)
+    for wanted in (trends.terms, other_phrases):
+        for places, found in _claim_tokens(runs, hasher, table["key"].gather(wanted), free):
+            term[places] = _NO_TERM
+            term[places[:, 0]] = len(words) + wanted[found]
+    kept = np.flatnonzero(term != _NO_TERM)
+    spelt = spellings.gather(term[kept]).to_list()
+    return [spelt[a:b] for a, b in pairwise(np.searchsorted(kept, tokens.offsets).tolist())]
+
+
+def _claim_tokens(
+    tokens: Tokens, hasher: NgramHasher, keys: pl.Series, free: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Find the terms `keys` on `free` tokens, longest first, and mark those tokens as taken.
+
+    Returns:
+        For each size of term: the places of each find's tokens, and its position in `keys`.
+    """
+    finder, claims = KeyFinder(keys.to_numpy()), []
+    for size, ngrams in reversed(list(enumerate(hasher.ngrams(tokens, LONGEST_PHRASE), 1))):
+        starts, found = finder.find(*ngrams)
+        places = starts[:, None] + np.arange(size)
+        is_free = free[places].all(axis=1)
+        places, found = places[is_free], found[is_free]
+        clear_of_previous = np.diff(places[:, 0], prepend=-size) >= size
+        free[places[clear_of_previous]] = False
+        claims.append((places[clear_of_previous], found[clear_of_previous]))
+    return claims

@@ -6,11 +6,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.names.chinese import meaning, model, roles
+from wordfactor.engine.names.chinese import model, rules
 from wordfactor.engine.names.chinese.names import is_ambiguous, starts_with_place
 from wordfactor.engine.names.chinese.words import split_names, two_character_words
-from wordfactor.engine.names.hits import Hits, first_reason
-from wordfactor.engine.names.kinds import Kind, Reason
+from wordfactor.engine.names.hits import Hits, Kind, Reason, first_reason
 from wordfactor.engine.text import HAN_BYTES
 
 # What is added to the model's log-odds that a use means the company.
@@ -22,7 +21,7 @@ _LONGER_NAME_ODDS = -3
 
 
 class ChineseJudge:
-    """Applies the rules of `meaning` and `roles`, and the model for everyday words.
+    """Applies the `rules`, and the model for everyday words.
 
     Args:
         names: The spellings to judge, by number.
@@ -41,8 +40,8 @@ class ChineseJudge:
             self._ambiguous[number] = is_ambiguous(name, parts[number])
             self._short[number] = number in short
             self._regional[number] = starts_with_place(name)
-            self._broker[number] = roles.is_broker(name)
-            self._wire[number] = roles.is_wire(name)
+            self._broker[number] = rules.is_broker(name)
+            self._wire[number] = rules.is_wire(name)
 
         self._units = np.zeros((model.NAME_PLACES, size), np.uint32)
         self._units[:, list(texts)] = np.concatenate(model.name_units(list(texts.values())))
@@ -57,7 +56,7 @@ class ChineseJudge:
         ambiguous = self._ambiguous[hits.spelling] & (hits.kind == Kind.NAME)
         short = self._short[hits.spelling] & (hits.kind == Kind.SHORT)
         chinese = self._chinese[hits.spelling]
-        hits.question(chinese & meaning.may_be_an_offshoot(hits), _offshoot)
+        hits.question(chinese & rules.may_be_an_offshoot(hits), _offshoot)
         hits.question(chinese & (hits.kind == Kind.NICKNAME), self._nickname)
         hits.question(ambiguous | short, self._meaning)
         hits.question((self._broker | self._wire)[hits.spelling], self._role)
@@ -67,9 +66,9 @@ class ChineseJudge:
         after = hits.after(model.CONTEXT_BYTES)
         around = model.surroundings(hits.before(model.CONTEXT_BYTES), after)
         edges = model.edges(around, self._units[:, hits.spelling])
-        longer = meaning.names_an_institution(after) | meaning.names_another_firm(after)
+        longer = rules.names_an_institution(after) | rules.names_another_firm(after)
         size = (hits.end - hits.start) // HAN_BYTES
-        by_chance = meaning.lies_across_words(around, edges, size, _word_units())
+        by_chance = rules.lies_across_words(around, edges, size, _word_units())
         return first_reason(
             (by_chance, Reason.EVERYDAY_WORD_OR_PLACE), (longer, Reason.PART_OF_A_LONGER_NAME)
         )
@@ -77,7 +76,7 @@ class ChineseJudge:
     def _meaning(self, everything: Hits, which: np.ndarray) -> np.ndarray:
         hits = everything[which]
         after = hits.after(model.CONTEXT_BYTES)
-        longer = meaning.names_an_institution(after)
+        longer = rules.names_an_institution(after)
         odds = self._name_odds[hits.spelling]
         unsure = np.flatnonzero(odds < model.CERTAIN)
         if len(unsure):
@@ -102,43 +101,43 @@ class ChineseJudge:
         edges = model.edges(around, units)
         short = hits.kind == Kind.SHORT
         two_characters = hits.end - hits.start == 2 * HAN_BYTES
-        by_chance = meaning.straddles_two_words(edges) | meaning.continues_an_amount(edges)
+        by_chance = rules.straddles_two_words(edges) | rules.continues_an_amount(edges)
         longer = (
             institution
-            | meaning.names_a_sector_or_place(after)
-            | (short & meaning.names_another_firm(after))
-            | (self._regional[hits.spelling] & meaning.names_a_whole_trade(after))
+            | rules.names_a_sector_or_place(after)
+            | (short & rules.names_another_firm(after))
+            | (self._regional[hits.spelling] & rules.names_a_whole_trade(after))
             | (two_characters & by_chance)
-            | (two_characters & short & meaning.follows_a_surname(edges))
+            | (two_characters & short & rules.follows_a_surname(edges))
         )
         odds = self._name_odds[hits.spelling] + self._model.context_odds(around, units)
         odds[longer] = np.minimum(odds[longer], _LONGER_NAME_ODDS)
         odds[short & ~longer] += _SHORT_FORM
-        odds[meaning.heads_own_news(edges)] += _OWN_HEADLINE
+        odds[rules.heads_own_news(edges)] += _OWN_HEADLINE
         # An article mostly keeps to one sense of a word.
         return longer, (odds + _mean_by_mention(hits, odds)) / 2
 
     def _role(self, everything: Hits, which: np.ndarray) -> np.ndarray:
         hits = everything[which]
-        before, after = hits.before(roles.BYTES_BEFORE), hits.after(roles.BYTES_AFTER)
+        before, after = hits.before(rules.BYTES_BEFORE), hits.after(rules.BYTES_AFTER)
         broker, wire = self._broker[hits.spelling], self._wire[hits.spelling]
-        credited = roles.is_credited(before) | (wire & roles.has_dateline(after))
-        cited = credited | (broker & roles.gives_an_opinion(after))
+        credited = rules.is_credited(before) | (wire & rules.has_dateline(after))
+        cited = credited | (broker & rules.gives_an_opinion(after))
         subject = np.zeros(len(hits), bool)
         asked = np.flatnonzero(hits.beside(cited))  # the slowest rule, and only these need it
-        subject[asked] = roles.has_own_news(after[asked])
+        subject[asked] = rules.has_own_news(after[asked])
         quoted = cited & ~subject
         # Once quoted, a firm stays a source for the article, unless the article reports on it.
         only_quoted = hits.beside(quoted) & ~hits.beside(subject)
         return first_reason(
             (only_quoted | (credited & ~subject), Reason.QUOTED_AS_A_SOURCE),
-            (broker & roles.is_hired(before, after), Reason.ACTING_FOR_A_CLIENT),
+            (broker & rules.is_hired(before, after), Reason.ACTING_FOR_A_CLIENT),
         )
 
 
 def _offshoot(everything: Hits, which: np.ndarray) -> np.ndarray:
     after = everything[which].after(model.CONTEXT_BYTES)
-    return first_reason((meaning.names_an_offshoot(after), Reason.PART_OF_A_LONGER_NAME))
+    return first_reason((rules.names_an_offshoot(after), Reason.PART_OF_A_LONGER_NAME))
 
 
 @cache

@@ -1,10 +1,15 @@
-"""The spellings of a Chinese listed name."""
+"""The spellings of a Chinese listed name, and its nicknames in the model-labelled table."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
 
 from wordfactor.engine.names.chinese.words import Word, is_common
-from wordfactor.engine.names.kinds import FoundBy, Kind
+from wordfactor.engine.names.hits import FoundBy, Kind
 
 _MARKED = re.compile(
     r"(?P<lead>(?:S?\*?ST|XD|XR|DR|PT|退市|[NCSG](?=[^ -~]))*)(?P<core>.+?)"
@@ -36,6 +41,8 @@ PLACES = frozenset(
     南京 杭州 宁波 厦门 青岛 大连 武汉 成都 西安 苏州 无锡 合肥 洛阳 泸州 涪陵 东阿
     烟台 珠海""".split()
 )
+
+_NICKNAMES_FILE = Path(__file__).with_name("nicknames.txt")
 
 
 def company(name: str) -> str:
@@ -120,3 +127,23 @@ def marked_forms(company: str) -> Iterator[tuple[str, FoundBy]]:
     yield company[:2], FoundBy.DEBUT_MARKER
     if len(company) >= _USUAL_LENGTH:
         yield company[:3], FoundBy.DIVIDEND_MARKER
+
+
+def nicknames(company: str) -> list[tuple[str, int]]:
+    """The company's nicknames, each with its first day, counted from 1970.
+
+    They go by the name and not by the code, which a shell or a later listing may have had.
+    """
+    return _nickname_table().get(company, [])
+
+
+@cache
+def _nickname_table() -> dict[str, list[tuple[str, int]]]:
+    table: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    for line in _NICKNAMES_FILE.read_text("utf-8").splitlines():
+        if line and not line.startswith("#"):
+            companies, since, *texts = line.split()
+            day = int(np.datetime64(since, "D").astype(np.int64))
+            for company in companies.split("/"):
+                table[company] += [(text, day) for text in texts]
+    return table

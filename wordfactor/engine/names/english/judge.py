@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.names.english import context, meaning, roles, usage
-from wordfactor.engine.names.english.words import Sense, is_initials, sense_of_name
-from wordfactor.engine.names.hits import Hits, first_reason, matches, matches_among
-from wordfactor.engine.names.kinds import Kind, Reason
+from wordfactor.engine.names.english import rules
+from wordfactor.engine.names.english.words import (
+    Sense,
+    is_familiar,
+    is_initials,
+    is_shared,
+    sense_of_name,
+)
+from wordfactor.engine.names.hits import Hits, Kind, Reason, first_reason, matches, matches_among
 
 # A name with this many capitals and nothing else could be anyone's abbreviation.
 _ABBREVIATION_LETTERS = 3
@@ -16,7 +21,7 @@ _BRACKETED_TICKER = r"^(?:,? [A-Z][A-Za-z.]*){0,3} ?\(([A-Z]{1,5})\)"
 
 
 class EnglishJudge:
-    """Applies the rules of `meaning` and `roles`, and weighs each use with the rest of its article.
+    """Applies the `rules`, and weighs each use with the rest of its article.
 
     Args:
         names: The spellings to judge, by number.
@@ -41,11 +46,11 @@ class EnglishJudge:
             name = self._names[number]
             self._sense[number] = sense = sense_of_name(name)
             self._phrase[number] = is_phrase = " " in name or "-" in name
-            self._shared[number] = usage.is_shared(name)
+            self._shared[number] = is_shared(name)
             if not is_phrase and (sense != Sense.NOTHING or len(name) <= _ABBREVIATION_LETTERS):
-                self._obscure[number] = not usage.is_familiar(name)
+                self._obscure[number] = not is_familiar(name)
             self._initials[number] = is_initials(name)
-            self._quotable[number] = roles.is_quotable(name)
+            self._quotable[number] = rules.is_quotable(name)
             self._unseen[number] = False
 
     def judge(self, hits: Hits) -> None:
@@ -61,10 +66,10 @@ class EnglishJudge:
 
     def _meaning(self, everything: Hits, which: np.ndarray) -> np.ndarray:
         hits = everything[which]
-        after = hits.after(context.CONTEXT_BYTES)
+        after = hits.after(rules.CONTEXT_BYTES)
         is_name = hits.kind == Kind.NAME
-        uses = meaning.Uses(
-            before=hits.before(context.CONTEXT_BYTES),
+        uses = rules.Uses(
+            before=hits.before(rules.CONTEXT_BYTES),
             written=hits.written(),
             after=after,
             sense=self._sense[hits.spelling],
@@ -76,17 +81,17 @@ class EnglishJudge:
             is_obscure=self._obscure[hits.spelling] & is_name,
             has_own_ticker=self._has_own_ticker(hits, after),
         )
-        sure = meaning.is_surely_the_company(uses)
+        sure = rules.is_surely_the_company(uses)
         beyond_doubt = everything.counting()
         beyond_doubt[which] = sure
         vouched = everything.beside(beyond_doubt, which)
         # After "John Harris", a bare "Harris" is the man.
-        elsewhere = meaning.ends_another_name(uses) | uses.abbreviates_a_term
-        person = meaning.could_be_a_person(uses) & hits.beside(elsewhere)
-        plausible = meaning.is_plausibly_the_company(uses, vouched, person)
+        elsewhere = rules.ends_another_name(uses) | uses.abbreviates_a_term
+        person = rules.could_be_a_person(uses) & hits.beside(elsewhere)
+        plausible = rules.is_plausibly_the_company(uses, vouched, person)
         return first_reason(
             (sure, Reason.NONE),
-            (meaning.is_part_of_longer_name(uses), Reason.PART_OF_A_LONGER_NAME),
+            (rules.is_part_of_longer_name(uses), Reason.PART_OF_A_LONGER_NAME),
             (~plausible, Reason.EVERYDAY_WORD_OR_PLACE),
         )
 
@@ -105,25 +110,25 @@ def _goes_on(hits: Hits) -> np.ndarray:
 
 
 def _another_company(everything: Hits, which: np.ndarray) -> np.ndarray:
-    after = everything[which].after(context.CONTEXT_BYTES)
-    return first_reason((context.names_another_company(after), Reason.PART_OF_A_LONGER_NAME))
+    after = everything[which].after(rules.CONTEXT_BYTES)
+    return first_reason((rules.names_another_company(after), Reason.PART_OF_A_LONGER_NAME))
 
 
 def _person_or_amount(everything: Hits, which: np.ndarray) -> np.ndarray:
-    before = everything[which].before(meaning.PERSON_OR_AMOUNT_BYTES)
-    return first_reason((meaning.is_person_or_amount(before), Reason.PART_OF_A_LONGER_NAME))
+    before = everything[which].before(rules.PERSON_OR_AMOUNT_BYTES)
+    return first_reason((rules.is_person_or_amount(before), Reason.PART_OF_A_LONGER_NAME))
 
 
 def _role(everything: Hits, which: np.ndarray) -> np.ndarray:
     hits = everything[which]
-    before, after = hits.before(roles.CONTEXT_BYTES), hits.after(roles.CONTEXT_BYTES)
-    quoted = roles.is_quoted(before, after)
+    before, after = hits.before(rules.ROLE_BYTES), hits.after(rules.ROLE_BYTES)
+    quoted = rules.is_quoted(before, after)
     in_title = hits.start < hits.text.title_end[hits.row]
     ever_quoted = hits.beside(quoted)
-    subject = (in_title | matches_among(after, context.BUSINESS_AFTER, ever_quoted)) & ~quoted
+    subject = (in_title | matches_among(after, rules.BUSINESS_AFTER, ever_quoted)) & ~quoted
     # Once quoted, a firm stays a source for the article, unless the article reports on it.
     source = quoted | (ever_quoted & ~hits.beside(subject))
     return first_reason(
         (source, Reason.QUOTED_AS_A_SOURCE),
-        (roles.is_hired(before, after), Reason.ACTING_FOR_A_CLIENT),
+        (rules.is_hired(before, after), Reason.ACTING_FOR_A_CLIENT),
     )

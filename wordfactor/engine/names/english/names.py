@@ -1,12 +1,17 @@
-"""The spellings of an English listed name."""
+"""The spellings of an English listed name, and the kind of security that the name describes."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from wordfactor.engine.names.english import securities, usage
-from wordfactor.engine.names.english.words import Sense, is_coined, sense
-from wordfactor.engine.names.kinds import Kind
+from wordfactor.engine.names.english.words import (
+    Sense,
+    established_forms,
+    is_coined,
+    is_shared,
+    sense,
+)
+from wordfactor.engine.names.hits import Kind
 
 LEGAL = (
     r"inc|incorporated|corp|corporation|co|cos|company|companies|ltd|limited|plc|p\.l\.c|llc"
@@ -44,11 +49,40 @@ _SWAPS = [
 ]  # fmt: skip
 _SWAPPED = re.compile("|".join(re.escape(old) for old, _ in _SWAPS))
 
+# From here on, a listed name describes the company's own equity.
+_EQUITY = (
+    r"(?:class|cl|series) [a-c]\b|commo[nm]\b(?= (?:stock|share|unit|limited|class)|$)"
+    r"|(?:registered )?ord(?:inary)? sh|capital stock|(?:un)?sponsored ad|american deposi?t"
+    r"|ad[rs]s?\b|(?:new york|ny|global) (?:registry|deposit)|(?:subordinate|limited) voting"
+    r"|(?:registered )?shares\b|(?:limited partner\w*|l\.?p\.?|trust|depositary) units"
+    r"|units,? (?:rep|of ben)|each rep|when.issued"
+)
+_DESCRIPTION = re.compile(rf"\s(?:- )?(?:{_EQUITY}).*", re.IGNORECASE)
+# Lists often say the name again after its legal form. "of America" and "II" belong to the name.
+_AFTER_LEGAL_FORM = re.compile(
+    r"(?i)\s(?:inc|corp|corporation|ltd|limited|plc|n\.v|l\.?p)\.?\s(?!of\b|[iv]+\b).*"
+)
+_OTHER_CLAIM = re.compile(
+    r"%|\b1/[0-9]|\s(?:warrants?|wts?|rights?(?= to | exp|\W*$)|pfd|preference|debentures?|notes"
+    r"|bonds|preferred (?!bank|apartment)|preferred$|perpetual|cumulative|zones|strats|corts"
+    r"|(?<!global )dep(?:osit[ao]ry)? (?:shs|shares?))\b",
+    re.IGNORECASE,
+)
+_UNITS = re.compile(r"\sunits?\b", re.IGNORECASE)
+_PARTNERSHIP = re.compile(r"(?i)\b(?:l\.? ?p|llc|partner\w*|trust|common units?)\b")
+_RECEIPT = re.compile(r"(?i)\b(?:american deposi?t\w+|ad[rs]s?)\b")
+_FUND = re.compile(
+    r"(?i)\s(?:fund|etf|etn|bdc|portfolio$|(?:income|municipal|term|dividend|bond) trust"
+    r"|acquisitions?|merger|depositor)\b"
+)
+# As in BAC^N, BAC-PN, BAC.PR.N and ACME.WS.
+_MARKED_TICKER = re.compile(r"[\^$+]|[-.](?:P[A-Z]?|PR\.?[A-Z]?|WS|WT|RT)$")
+
 
 def company(name: str) -> str:
     """The name without "The", its legal form and its share class."""
     plain = " ".join(_NOTES.sub(" ", name.replace("’", "'")).split())
-    core = _SUFFIXES.sub("", securities.issuer(plain), count=1)
+    core = _SUFFIXES.sub("", _issuer(plain), count=1)
     return _DOT_COM.sub("", core) if len(core) > 1 else ""
 
 
@@ -61,13 +95,13 @@ def forms(name: str, company: str, legal: str, asset: str) -> Iterator[tuple[str
     """Each way to write a listed `name`, whose core is `company`. `legal` adds none in English."""
     yield from ((form, Kind.NAME) for form in _variants(company))
     if len(asset) >= _DISTINCTIVE_LETTERS and asset.isalpha() and sense(asset) == Sense.NOTHING:
-        stands_alone = is_coined(asset) and not usage.is_shared(asset)  # INTC, but not LEVI
+        stands_alone = is_coined(asset) and not is_shared(asset)  # INTC, but not LEVI
         yield asset, Kind.SHORT if stands_alone else Kind.HINT
     elif _spells_initials(asset, name, company):
         yield asset, Kind.HINT
-    if securities.is_fund(name):
+    if _is_fund(name):
         return
-    for short in usage.established_forms(company):
+    for short in established_forms(company):
         yield from ((form, Kind.NICKNAME) for form in _variants(short))
     for lead in _leads(company):
         if _is_distinctive(lead, company):
@@ -95,7 +129,7 @@ def _is_distinctive(lead: str, company: str) -> bool:
     One word must be coined, as Palantir is. Two words, if either is common, must be all of the name
     but its trade: Compass Minerals, but not Clean Energy for Clean Energy Fuels.
     """
-    if usage.is_shared(lead):
+    if is_shared(lead):
         return False
     words = lead.split()
     if any(len(word) >= _DISTINCTIVE_LETTERS and _is_coined(word) for word in words):
@@ -154,3 +188,30 @@ def _variants(name: str) -> set[str]:
     if halves and min(map(sense, halves.groups())) < Sense.COMMON_WORD:
         found.add(" ".join(halves.groups()))  # Pepsi Americas, but not Next Decade
     return found
+
+
+def _issuer(name: str) -> str:
+    """A listed name without its description, such as "Class A Common Stock"."""
+    name = _DESCRIPTION.sub("", name)
+    more = _AFTER_LEGAL_FORM.search(name)
+    return name[: more.start()] if more and not _is_fund(more[0]) else name
+
+
+def is_equity(name: str, ticker: str) -> bool:
+    """Whether news of the issuer is news of this security.
+
+    That is not so for a warrant, a right, a note, a preferred share or a shell's unit. It is so for
+    a partnership's units, and for a depositary receipt whatever it stands for.
+    """
+    if _MARKED_TICKER.search(ticker):
+        return False
+    if _RECEIPT.search(name):
+        return "%" not in name
+    if _UNITS.search(name) and not _PARTNERSHIP.search(name):
+        return False
+    return _OTHER_CLAIM.search(name) is None or name.endswith("Ordinary Shares")
+
+
+def _is_fund(name: str) -> bool:
+    """Whether the name is a fund's or a shell's, and so made of a sponsor and a theme."""
+    return _FUND.search(name) is not None
