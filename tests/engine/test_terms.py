@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordfactor import InputError
-from wordfactor.engine.terms.keys import KeyFinder, NgramHasher, distinct_pairs
+from wordfactor.engine.hashing import KeyFinder
+from wordfactor.engine.terms.keys import NgramHasher, distinct_pairs
 from wordfactor.engine.terms.matrix import count_pairs, learn_terms
 from wordfactor.engine.terms.tokens import Tokenizer, is_stop_word, new_jieba
 from wordfactor.engine.text import as_texts
@@ -135,7 +136,7 @@ def test_distinct_pairs_equal_a_plain_count(pairs):
 
 def test_the_finder_finds_every_known_key_and_no_other():
     keys = np.random.default_rng(0).integers(0, 2**64, 5000, np.uint64)
-    starts, positions = KeyFinder(keys[::50]).find(np.arange(5000), keys)
+    starts, positions = KeyFinder(keys[::50]).find(keys)
     assert (starts.tolist(), positions.tolist()) == (list(range(0, 5000, 50)), list(range(100)))
 
 

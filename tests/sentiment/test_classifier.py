@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 from wordfactor import InputError, SentimentClassifier
 from wordfactor.sentiment.classifier import autoencoder, storage
-from wordfactor.sentiment.classifier.features import Features
+from wordfactor.sentiment.classifier.features import Vectorizer
 from wordfactor.sentiment.classifier.heads import HEADS
 from wordfactor.sentiment.labels import polarity
 
@@ -70,9 +70,9 @@ def test_cleaning_and_stemming():
     pytest.importorskip("snowballstemmer")
     texts, features = (
         pl.Series(["The rallies, running!", "rally runs"]),
-        Features("autoencoder", True, True),
+        Vectorizer("autoencoder", True, True),
     )
-    first, second = features.fit(texts, np.array([0, 1]))[1].toarray()
+    first, second = features.fit(texts, np.array([0, 1])).toarray()
     assert first.tolist() == second.tolist() == [1] * len(first)
 
 

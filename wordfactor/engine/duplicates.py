@@ -15,6 +15,7 @@ import polars as pl
 import polars_hash
 
 from wordfactor.engine import ngrams
+from wordfactor.engine.hashing import MULTIPLIER, to_slots
 from wordfactor.engine.text import WINDOW_BYTES, buffers, byte_windows, headlines, starts_character
 from wordfactor.threads import in_threads
 
@@ -23,7 +24,7 @@ STORY_LIFE = np.timedelta64(24, "h")
 # Wires agree on how a story opens, and differ in how much background they add.
 _LEAD_BYTES = 480
 # What a wire or a retweet puts around a story: links, "RT @user:", a headline and a dateline.
-_DRESSING = r"https?://\S+|\bRT @\w+:?|^【[^】]*】(?:[^，。]{0,16}[电讯]，)?"
+_BOILERPLATE = r"https?://\S+|\bRT @\w+:?|^【[^】]*】(?:[^，。]{0,16}[电讯]，)?"
 # A shorter headline, such as 午间公告, heads many stories.
 _SHORTEST_HEADLINE_BYTES = 36
 _SHARED_LEAD = 0.5
@@ -32,7 +33,6 @@ _BIN_BITS, _VALUE_BITS = 5, 16
 _BINS = 2**_BIN_BITS
 _EMPTY_BIN = 2**_VALUE_BITS - 1
 _LOWER_CASE = np.uint64(0x2020202020202020)
-_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 _LINKS_AND_HANDLES = rf"^RT @\w+:|{ngrams.LINKS}"
 
@@ -44,7 +44,7 @@ def article_keys() -> pl.Expr:
     """
     content = stable_hash(pl.col("text")) * 31 + stable_hash(pl.col("title"))
     moment = pl.col("time").to_physical().reinterpret(signed=False)
-    return (content ^ moment * pl.lit(int(_HASH_MULTIPLIER), pl.UInt64)).alias("key")
+    return (content ^ moment * pl.lit(MULTIPLIER, pl.UInt64)).alias("key")
 
 
 def stable_hash(texts: pl.Expr) -> pl.Expr:
@@ -106,9 +106,8 @@ def lead_fingerprints(articles: pl.DataFrame) -> pl.Series:
     body = pl.when(pl.col("text") == "").then("title").otherwise("text")
     texts = articles.select(body).to_series()
     runs, rows = _runs_in_leads(texts)
-    hashes = (runs | _LOWER_CASE) * _HASH_MULTIPLIER
-    hashes >>= np.uint64(64 - _BIN_BITS - _VALUE_BITS)  # the top bits are the well-mixed ones
-    bins, values = hashes.view(np.int64) >> _VALUE_BITS, hashes.astype(np.uint16)
+    hashes = to_slots(runs | _LOWER_CASE, _BIN_BITS + _VALUE_BITS)
+    bins, values = hashes >> _VALUE_BITS, hashes.astype(np.uint16)
     least = np.full(len(texts) * _BINS, _EMPTY_BIN, np.uint16)
     np.minimum.at(least, rows * _BINS + bins, values)
     return pl.Series(least.reshape(-1, _BINS))
@@ -116,7 +115,7 @@ def lead_fingerprints(articles: pl.DataFrame) -> pl.Series:
 
 def _runs_in_leads(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """The eight bytes that start at each character of each lead, as a number; and their row."""
-    bare = texts.str.head(_LEAD_BYTES).str.replace_all(_DRESSING, "").str.strip_chars()
+    bare = texts.str.head(_LEAD_BYTES).str.replace_all(_BOILERPLATE, "").str.strip_chars()
     padded = pl.when(bare == "").then(texts).otherwise(bare) + " " * WINDOW_BYTES
     data, offsets = buffers(pl.select(padded).to_series())
     sizes = np.diff(offsets)
@@ -156,10 +155,10 @@ def _candidate_pairs(prints: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray
     `shift().over(band, group)` takes 535.
     """
     rows = np.arange(len(prints), dtype=np.uint64)
-    salt = (groups.astype(np.uint64) + np.uint64(1)) * _HASH_MULTIPLIER
+    salt = (groups.astype(np.uint64) + np.uint64(1)) * np.uint64(MULTIPLIER)
 
     def neighbours(band: np.ndarray) -> np.ndarray:
-        bucket, _ = _halves((band ^ salt) * _HASH_MULTIPLIER)
+        bucket, _ = _halves((band ^ salt) * np.uint64(MULTIPLIER))
         bucket, row = _halves(np.sort(_joined(bucket, rows)))
         same = np.flatnonzero(bucket[1:] == bucket[:-1])
         return _joined(row[same + 1], row[same])
@@ -180,7 +179,7 @@ def _halves(joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _same_headlines(times: np.ndarray, keys: pl.Series, groups: np.ndarray) -> np.ndarray:
-    """As `_same_leads`, by headline: wires often rewrite a story and keep its headline."""
+    """Which rows share their headline with a recent one, as when a wire rewrites a story."""
     rows = pl.DataFrame({"time": times, "headline": keys, "group": groups}).with_row_index()
     rows = rows.drop_nulls().sort("headline", "group", "index")
     reprints = rows.filter(

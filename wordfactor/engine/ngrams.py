@@ -19,8 +19,11 @@ from functools import cache, cached_property
 import numpy as np
 import polars as pl
 
+from wordfactor.engine.hashing import to_slots
 from wordfactor.engine.text import (
+    CASE_BIT,
     WINDOW_BYTES,
+    WINDOW_MASKS,
     batch_slices,
     byte_windows,
     is_letter,
@@ -36,9 +39,7 @@ _DROPPED, _END, MASKED = 0, 1, 2
 
 _SPACE, _DIGIT = ord(" "), ord("0")
 _MULTIPLIER = np.uint32(0x9E3779B1)
-_WIDE_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_LOWER_CASE = np.uint8(0x20)  # the bit by which an ASCII letter differs from its capital
-_FIRST_BYTES = np.array([256**count - 1 for count in range(7)], np.uint64)
+_STEM_MASKS = WINDOW_MASKS[:7]  # a stem has up to six bytes
 _LETTERS = [(0x30, 0x39), (0x61, 0x7A), (0xDF, 0x52F)]  # digits, Latin, Greek and Cyrillic
 _CAPITALS = [(0x41, 0x5A), (0xC0, 0xDE), (0x391, 0x3A9), (0x410, 0x42F)]
 _SPACES = [*range(0x20), *range(0x7F, 0xA1), *range(0x2000, 0x200B), 0x3000]
@@ -153,16 +154,14 @@ def stems(data: np.ndarray, offsets: np.ndarray) -> Symbols:
     opens = shown & starts_character(data) & ~_continues_run(in_word)
     opens[offsets[1:] - 1] = True
     folded = np.zeros(len(data) + WINDOW_BYTES, np.uint8)
-    np.multiply(data | in_word.view(np.uint8) * _LOWER_CASE, shown, out=folded[: len(data)])
+    np.multiply(data | in_word.view(np.uint8) * CASE_BIT, shown, out=folded[: len(data)])
     folded[: len(data)] &= ~(in_number.view(np.uint8) * np.uint8(0x0F))  # which makes any digit "0"
     starts = np.flatnonzero(opens)
     # The eight bytes from each symbol on, as one number, less those of the next symbol.
     packed = byte_windows(folded).take(starts)
-    packed[:-1] &= _FIRST_BYTES.take(np.diff(starts), mode="clip")
+    packed[:-1] &= _STEM_MASKS.take(np.diff(starts), mode="clip")
     ends = np.flatnonzero(packed == 0) + 1
-    packed *= _WIDE_MULTIPLIER
-    packed >>= np.uint64(32)
-    return Symbols(packed.astype(np.uint32), ends)
+    return Symbols(to_slots(packed, 32).astype(np.uint32), ends)
 
 
 def hash_ngrams(text: Symbols, longest: int) -> Iterator[np.ndarray]:

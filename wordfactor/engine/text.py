@@ -19,6 +19,9 @@ from wordfactor.threads import refuse_fork
 # Large enough to hide the cost of a call, small enough to stay near the processor's cache.
 BATCH_BYTES = 4 << 20
 WINDOW_BYTES = 8
+# For each number of bytes, the bits of one of `byte_windows` that hold them.
+WINDOW_MASKS = np.array([256**size - 1 for size in range(WINDOW_BYTES + 1)], np.uint64)
+CASE_BIT = 0x20  # by which an ASCII letter differs from its capital
 # For `str.translate`: ASCII to the full-width forms that Chinese text uses.
 FULL_WIDTH = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
 
@@ -32,7 +35,6 @@ HAN_RANGE = f"{chr(HAN_CODE_POINTS[0])}-{chr(HAN_CODE_POINTS[-1])}"
 HAN = f"[{HAN_RANGE}]"
 
 _HAN = re.compile(HAN)
-_CASE_BIT = np.uint8(0x20)
 _LONGEST_CHARACTER_BYTES = 4
 _HEADLINE_CHARACTERS = 160
 _TITLE_START_CHARACTERS = 10
@@ -156,7 +158,7 @@ def text_spans(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pa.Arr
 
 def is_letter(data: np.ndarray) -> np.ndarray:
     """Which bytes are ASCII letters."""
-    return _in_range(data | _CASE_BIT, "a", "z")
+    return _in_range(data | CASE_BIT, "a", "z")
 
 
 def is_alphanumeric(data: np.ndarray) -> np.ndarray:
@@ -166,7 +168,7 @@ def is_alphanumeric(data: np.ndarray) -> np.ndarray:
 
 def small_letters(data: np.ndarray) -> np.ndarray:
     """The bytes with their ASCII capitals in lower case."""
-    return data | _in_range(data, "A", "Z").view(np.uint8) * _CASE_BIT
+    return data | _in_range(data, "A", "Z").view(np.uint8) * CASE_BIT
 
 
 def _in_range(data: np.ndarray, low: str, high: str) -> np.ndarray:

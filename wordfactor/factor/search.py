@@ -27,7 +27,13 @@ from wordfactor.sentiment.passages import passage_texts
 from wordfactor.threads import in_threads, refuse_fork
 
 # The files that decide what is found in a text, and what it is taken to mean.
-_MODEL_FILES = ("engine/names/**/*.*", "engine/ngrams.py", "engine/text.py", "sentiment/*.*")
+_MODEL_FILES = (
+    "engine/names/**/*.*",
+    "engine/hashing.py",
+    "engine/ngrams.py",
+    "engine/text.py",
+    "sentiment/*.*",
+)
 # So many of a scorer's answers are kept, to tell later whether it is still the same scorer.
 SAMPLES = 5
 _ARTICLES = pl.Schema(
@@ -40,7 +46,7 @@ class Found(NamedTuple):
 
     Attributes:
         articles: Every article: `key` (its hash), `time` (when it became public, in UTC), `source`.
-        mentions: As in `Record.mentions`, but with the article's `row` in place of the `day`.
+        mentions: The columns of `Record.mentions`, with the article's `row` in place of the `day`.
         unlisted: The publisher's tags that are not in the stock list.
         samples: A few of the tones that the user's scorer gave, by text.
     """

@@ -6,7 +6,7 @@ weighs the words around each name. See docs/events.md and training/events.py.
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -54,8 +54,8 @@ def event_of(articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
     """Say what each article reports about each asset that it names or is tagged with.
 
     Args:
-        articles: As in `find_passages`.
-        hits: As in `find_passages`, or none.
+        articles: `title` and `text`.
+        hits: Each name's `row`, `asset`, `in_title`, and `start` and `end` in bytes.
 
     Returns:
         `row`, `asset` and `event`, once for each pair in `hits` and sorted by both. An event is
@@ -71,10 +71,10 @@ def event_of(articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def event_of_tags(articles: pl.DataFrame, tags: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
-    """As `event_of` for a publisher's tags, each judged where the article names that asset.
+    """The event of each of a publisher's tags, judged where the article names that asset.
 
     Args:
-        articles: As in `find_passages`.
+        articles: `title` and `text`.
         tags: Hits with no place in the text.
         names: The hits of the same articles. Untagged ones show who else is in the story.
 
@@ -105,7 +105,7 @@ class EventModel:
         self._glance = _Table(weights.glance_slots, weights.glance_words)
 
     def events(self, articles: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-        """As `event_of`."""
+        """The `row`, `asset` and `event` of each mention, under these weights."""
         if hits.is_empty():
             return hits.select("row", "asset", event=pl.lit(None, EVENT))
         mentions = Mentions(articles, hits)
@@ -114,7 +114,7 @@ class EventModel:
         if unsettled.any():
             events[events == OTHER] = self.scores(mentions.excerpts(unsettled)).argmax(axis=1)
         columns = [hits[name][mentions.hit] for name in ("row", "asset")]
-        return pl.DataFrame([*columns, _names()[events]])
+        return pl.DataFrame([*columns, pl.Series("event", EVENTS, EVENT)[events]])
 
     def glance(self, mentions: Mentions) -> np.ndarray:
         """For each article, the event that its headline settles for all its assets, or "other"."""
@@ -177,10 +177,7 @@ class _Table:
         for part in batch_slices(np.diff(offsets), _PART_BYTES):
             bounds = offsets[part.start : part.stop + 1]
             text, ngrams = read_pieces(Pieces(data[bounds[0] : bounds[-1]], bounds - bounds[0]))
-            if zone is None:
-                totals = self._totals(text, ngrams[1:], None)
-            else:
-                totals = self._totals(text, ngrams, zone[part])
+            totals = self._totals(text, ngrams, None if zone is None else zone[part])
             np.multiply(totals, damping(text)[:, None], out=scores[part])
         return scores
 
@@ -188,6 +185,7 @@ class _Table:
         self, text: Symbols, ngrams: list[np.ndarray], zone: np.ndarray | None
     ) -> np.ndarray:
         """Pieces x events. Whole numbers, so that no order of adding can change them."""
+        ngrams = ngrams[1:] if zone is None else ngrams
         numbers = [self._numbers.take(slots) for slots in ngrams]
         if zone is not None:
             zone_starts = np.repeat(zone * self._zone_size, text.lengths)
@@ -204,11 +202,6 @@ class _Table:
 
 
 @cache
-def _names() -> pl.Series:
-    return pl.Series("event", EVENTS, EVENT)
-
-
-@cache
 def _shipped_model() -> EventModel:
-    with files(__package__).joinpath("events.npz").open("rb") as file, np.load(file) as archive:
+    with np.load(Path(__file__).with_name("events.npz")) as archive:
         return EventModel(Weights(**archive))

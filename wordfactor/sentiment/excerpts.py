@@ -94,7 +94,8 @@ class Names:
     Attributes:
         article: The position among the articles that have hits.
         mention: The position among the mentions, which are in order of article and asset.
-        in_title, start, end: As in `find_passages`. A tag stands before the headline.
+        in_title: Whether it is in the headline. A tag stands before that.
+        start, end: Its bytes in the title or the text.
     """
 
     article: np.ndarray
@@ -128,8 +129,8 @@ class Mentions:
     """The mentions in a batch, in order of row and asset.
 
     Args:
-        articles: As in `find_passages`.
-        hits: As in `find_passages`.
+        articles: `title` and `text`.
+        hits: Each name's `row`, `asset`, `in_title`, and `start` and `end` in bytes.
 
     Attributes:
         hit: One row of `hits` for each mention.
@@ -188,9 +189,9 @@ class Mentions:
         data = fields.data
         text_field = np.cumsum(wanted) + len(wanted) - 1
         field = np.where(names.in_title, names.article, text_field.take(names.article))
-        lists = _find_lists(fields, field, names)
+        list_of, spans = _find_lists(fields, field, names)
 
-        number = lists.number.take(first)
+        number = list_of.take(first)
         listed = np.bincount(number).take(number) > 1
         low, last = fields.low.take(article), fields.high.take(article) - 1
         chinese = (data.take([low, (low + last) // 2, last]) > 127).any(axis=0)
@@ -211,13 +212,13 @@ class Mentions:
         steps = np.minimum(in_titles.astype(int), count.take(reader) - 1)
         in_text = by_mention.take(opens.take(reader) + steps)
 
-        low, start, end, high = lists.spans.take(lists.number.take(first), axis=1)
+        low, start, end, high = spans.take(list_of.take(first), axis=1)
         before, after = _REACH.take(chinese.take(reader), axis=1)
         low = back_to_character(data, np.maximum(low, start - before))
         low += _find(data, low, np.where(titled, low, start), _LAST_SENTENCE_END, 0)
         head_start = np.where(titled, end, fields.low.take(article))
         head_end = np.where(titled, high, fields.high.take(article))
-        _, _, end, high = lists.spans.take(lists.number.take(in_text), axis=1)
+        _, _, end, high = spans.take(list_of.take(in_text), axis=1)
         unnamed, text = names.in_title.take(in_text), text_field.take(article)
         end = np.where(unnamed, fields.low.take(text), end)  # then the text's opening stands in
         high = np.where(unnamed, fields.high.take(text), high)
@@ -265,20 +266,15 @@ class Mentions:
         names.in_title |= names.end <= ((high - low)[field] * untitled).take(names.article)
 
 
-class _Lists(NamedTuple):
-    """Runs of names with nothing but separators between them. A lone name is a list too.
+def _find_lists(fields: _Fields, field: np.ndarray, names: Names) -> tuple[np.ndarray, np.ndarray]:
+    """Find the lists in each title or text, and part their words where the subject changes.
 
-    Attributes:
-        number: The list of each name.
-        spans: 4 x lists: where its words begin, where it starts and ends, and where its words stop.
+    A list is a run of names with nothing but separators between them, or a lone name.
+
+    Returns:
+        The list of each name; and, as 4 x lists, where its words begin, where it starts and ends,
+        and where its words stop.
     """
-
-    number: np.ndarray
-    spans: np.ndarray
-
-
-def _find_lists(fields: _Fields, field: np.ndarray, names: Names) -> _Lists:
-    """Find the lists in each title or text, and part their words where the subject changes."""
     low, high = fields.low.take(field), fields.high.take(field)
     start, end = low + names.start, low + names.end
     gap = start[1:] - end[:-1]
@@ -301,7 +297,7 @@ def _find_lists(fields: _Fields, field: np.ndarray, names: Names) -> _Lists:
     edges = np.flatnonzero(opens)
     first, last = edges[:-1], edges[1:] - 1
     spans = np.stack([low.take(first), start.take(first), end.take(last), high.take(last)])
-    return _Lists(np.cumsum(opens[:-1]) - 1, spans)
+    return np.cumsum(opens[:-1]) - 1, spans
 
 
 def _changes(values: np.ndarray) -> np.ndarray:

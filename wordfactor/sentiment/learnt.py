@@ -107,10 +107,10 @@ class LearntTone:
         ngrams = features.ngrams
         uses = np.bincount(ngrams.indices, minlength=_SLOTS)
         # Rare n-grams, and those that the built-in tone knows to matter, may stray furthest.
-        self._reach = inverse_frequency(uses, len(returns)) * _known_strength()
-        self._squares = self._reach**2
+        self._spreads = inverse_frequency(uses, len(returns)) * _known_strength()
+        self._squares = self._spreads**2
         used, trust = np.flatnonzero(uses), np.sqrt(importance)
-        values = self._reach[ngrams.indices]
+        values = self._spreads[ngrams.indices]
         values *= np.repeat(self._damping(features) * trust, np.diff(ngrams.indptr))
         columns = (np.cumsum(uses > 0, dtype=np.int32) - 1)[ngrams.indices]
         words = sparse.csr_matrix((values, columns, ngrams.indptr), (len(returns), len(used)))
@@ -120,7 +120,7 @@ class LearntTone:
         design = sparse.hstack([words, summaries], "csr")
         solution = lsqr(design, errors, damp=1, iter_lim=_ITERATIONS)[0] * _GAIN
         self._words = np.zeros(_SLOTS)
-        self._words[used] = solution[: len(used)] * self._reach[used]
+        self._words[used] = solution[: len(used)] * self._spreads[used]
         self._summaries = solution[len(used) :]
 
     def tone(self, features: Features) -> np.ndarray:

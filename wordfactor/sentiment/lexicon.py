@@ -12,7 +12,7 @@ Chinese characters, between a cue and the one before it.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -114,7 +114,7 @@ def read_lists(file: str) -> dict[str, str]:
     """The heading above each word in a file of lists. lexicon.txt opens with the format."""
     headings: dict[str, str] = {}
     heading = ""
-    for line in files(__package__).joinpath(file).read_text("utf-8").splitlines():
+    for line in Path(__file__).with_name(file).read_text("utf-8").splitlines():
         if line.startswith("["):
             heading = line.strip("[]")
         elif not line.startswith("#"):

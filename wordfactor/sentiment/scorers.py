@@ -27,9 +27,9 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
     that a neutral one does not dilute the news.
 
     Args:
-        articles: As in `find_passages`.
-        hits: As in `find_passages`.
-        scorer: As in `load_scorer`.
+        articles: `title` and `text`.
+        hits: Each name's `row`, `asset`, `in_title`, and `start` and `end` in bytes.
+        scorer: A classifier, its path, a function of a list of texts, or None for the built-in.
 
     Returns:
         `row`, `asset`, `tone` and `profit_change`, once for each pair in `hits`. The change is the

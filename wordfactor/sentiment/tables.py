@@ -68,7 +68,7 @@ def score_table(source: Table, classifier: Any = None, *, columns: Columns = Non
     Args:
         source: A file, several files or a DataFrame.
         classifier: A fitted `SentimentClassifier`, or None for the built-in tone.
-        columns: As in `read_labelled`.
+        columns: Headers that are not recognised, each mapped to "text" or "title".
 
     Returns:
         Every row and column of `source`, and `tone`. A classifier adds `predicted` and a

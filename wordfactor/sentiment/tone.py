@@ -6,7 +6,7 @@ training/tone.py learns the weights.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -134,5 +134,5 @@ def tone_from(evidence: Evidence, weights: np.ndarray) -> np.ndarray:
 @cache
 def shipped_weights() -> np.ndarray:
     """The weights that `tone_from` takes, as learnt by training/tone.py."""
-    with files(__package__).joinpath("tone.npz").open("rb") as file, np.load(file) as archive:
+    with np.load(Path(__file__).with_name("tone.npz")) as archive:
         return archive["weights"].astype(np.float32)

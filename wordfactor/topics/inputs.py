@@ -33,7 +33,7 @@ def corpus(texts: Texts, option: str = "texts") -> pl.Series:
 
 
 def one_or_many(texts: str | Texts, option: str) -> pl.Series:
-    """As `corpus`, for an option that may also be a single text."""
+    """A column of at least one text, for an option that may also be a single text."""
     return corpus([texts] if isinstance(texts, str) else texts, option)
 
 

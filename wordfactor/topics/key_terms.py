@@ -48,8 +48,6 @@ def keywords(
 ) -> pd.DataFrame:
     """The best terms by TF-IDF, with no stop words, numbers or dates among them.
 
-    `tokenizer`, `dictionary` and `stocks` are as for `Tfidf`.
-
     Args:
         texts: A list or Series of texts.
         top: The most terms to give for each text or, with `background`, in all.
@@ -58,6 +56,9 @@ def keywords(
         ngram_range: The fewest and most words in a term: by default (1, 1), or with
             `background` (1, 3).
         stop_words: Words to leave out besides the built-in ones.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        stocks: A stock list, whose names always stay whole.
 
     Returns:
         The terms, best first. Without `background` the columns are article (a Series' index
@@ -79,10 +80,10 @@ def keywords(
     earlier = as_texts(background, "background")
     stretch = np.arange(len(earlier)) * _STRETCHES // max(len(earlier), 1)
     phrases = Phrases(scanner, column.unique(maintain_order=True), 1, ngram_range or (1, 3))
-    return key_phrases(phrases, [(earlier, stretch)], days=_STRETCHES, texts=len(earlier), top=top)
+    return _key_phrases(phrases, [(earlier, stretch)], days=_STRETCHES, texts=len(earlier), top=top)
 
 
-def key_phrases(
+def _key_phrases(
     phrases: Phrases, background: Chunks, *, days: int, texts: int, top: int
 ) -> pd.DataFrame:
     """The `top` phrases against a background of that many `days` and `texts`."""
@@ -146,14 +147,19 @@ def asset_keywords(
 ) -> pd.DataFrame:
     """Why an asset is in the news: the keywords of what a trading day's stories say of it.
 
-    `news`, `top`, `ngram_range`, `stop_words`, `tokenizer`, `dictionary` and the `news_options`
-    (`cutoff`, `calendar`, `tz`, `columns`, `dayfirst`) are as for `trending`.
-
     Args:
-        stocks: A stock list, as for `read_stocks`.
+        news: The articles: a DataFrame, file, folder or glob.
+        stocks: A stock list.
         asset: A code from that list.
         date: The trading day. By default, the last day of the news.
         window: How many trading days before it, with all their news, make the background.
+        top: The most terms to give.
+        ngram_range: The fewest and most words in a term.
+        stop_words: Words to leave out besides the built-in ones.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        **news_options: `calendar`, `cutoff` and `tz` divide the news into days; `columns` and
+            `dayfirst` say how to read it. `trending` describes each.
 
     Returns:
         A row for each term, best first: term, count (stories that use it) and score. The asset's
@@ -168,7 +174,7 @@ def asset_keywords(
     if not isinstance(stop_words, str | None):  # the named lists always apply
         unwanted += stop_words
     scanner = TermScanner(days.tokenizer(tokenizer, dictionary), unwanted)
-    table = key_phrases(
+    table = _key_phrases(
         Phrases(scanner, _passages_about(code, days), 1, ngram_range),
         days.stream(before=days.first_asked),
         days=len(days.dates),

@@ -39,7 +39,7 @@ def _passage(text: bytes, start: int, end: int) -> str:
     return _NEXT_ITEM.split(before)[-1] + _NEXT_ITEM.split(rest)[0]
 
 
-def as_terms_are_spelt(texts: pl.Series) -> pl.Series:
+def normalized(texts: pl.Series) -> pl.Series:
     """The texts in the form in which terms can be looked for."""
     return glued(texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"['’]s\b", ""))
 
@@ -50,7 +50,7 @@ def assets_near(term: str, rows: np.ndarray, hits: pl.DataFrame) -> list[str]:
     Each article shares one vote among its assets, so a market round-up counts for little.
     """
     own = hits.filter(pl.col("row").is_in(rows.tolist()))
-    holds_term = as_terms_are_spelt(own["passage"]).str.contains(term, literal=True)
+    holds_term = normalized(own["passage"]).str.contains(term, literal=True)
     named = own.filter(holds_term).select("row", "asset").unique()
     votes = named.select("asset", vote=1 / pl.len().over("row"))
     # Rounded, so that equal totals tie whatever the order in which they were added.

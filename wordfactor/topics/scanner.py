@@ -6,13 +6,14 @@ Numbers, dates, a wire's credits and its stock phrases are never a topic.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from wordfactor.engine.terms.keys import KeyFinder, NgramHasher, distinct_pairs
+from wordfactor.engine.hashing import KeyFinder
+from wordfactor.engine.terms.keys import NgramHasher, distinct_pairs
 from wordfactor.engine.terms.tokens import StopWords, Tokenizer, Tokens, is_stop_word
 from wordfactor.engine.text import HAN
 from wordfactor.threads import in_threads
@@ -50,11 +51,11 @@ _DATES = [
     "[上下本]?(?:周|星期|礼拜)[一二三四五六日天末]|[上中下]午|[早午晚夜]间|凌晨|[今昨明当][晚早晨夜]",
     "[上中下]旬|同期|同比|环比|时间|当地|日电|日讯",
 ]
-_DRESSING = [
+_BOILERPLATE = [
     r"[a-z0-9-]+\.(?:[a-z]{1,2}|com|net|org)|rt|[a-z]",  # codes, sites, and stray letters
     r"inc|corp|co|ltd|llc|lp|plc|ag|sa|spa|nv|mr|mrs|ms|reuters|讯|记者",
 ]
-_NOISE = f"^(?:{'|'.join([*_NUMBERS, *_DATES, *_DRESSING])})$"
+_NOISE = f"^(?:{'|'.join([*_NUMBERS, *_DATES, *_BOILERPLATE])})$"
 # Who wrote it and for whom, a post's addressees, and HTML escapes.
 _CREDITS = (
     r"\((?:[A-Z][a-z]+ )?(?:[Rr]eport(?:ing|ed)|Writ(?:ing|ten)|Edit(?:ing|ed)|Compiled) by[^)]*\)?"
@@ -84,7 +85,9 @@ class TermScanner:
 
     def tokenize(self, texts: pl.Series) -> tuple[Tokens, np.ndarray, NgramHasher]:
         """The tokens, which of their words end a phrase, and the hasher of their n-grams."""
-        tokens = without_units(self.tokenizer(texts, without_credits))
+        tokens = _without_units(
+            self.tokenizer(texts, lambda part: part.str.replace_all(_CREDITS, "\n"))
+        )
         # "of" belongs inside names, as in Bank of England.
         breaks = is_noise(tokens.words, self.stop_words) & (tokens.words != "of").to_numpy()
         return tokens, breaks, NgramHasher(tokens.words, glue=True)
@@ -125,21 +128,20 @@ class TermScanner:
             batch = tokens.part(part)
             rows = batch.rows() + part.start
             ngrams = hasher.ngrams(batch.broken_at(breaks), LONGEST_PHRASE, worth_growing)
-            by_size = [term_finder.find(starts, keys) for starts, keys in ngrams]
-            starts, terms = map(np.concatenate, zip(*by_size, strict=True))
-            holders, terms, _ = distinct_pairs(rows.take(starts), terms)
-            starts, positions = clause_finder.find(*clauses.find(batch))
-            return _Found(holders, terms), _Found(rows.take(starts), positions)
+            by_size = [_find(term_finder, rows, *found) for found in ngrams]
+            holders, terms, _ = distinct_pairs(*map(np.concatenate, zip(*by_size, strict=True)))
+            return _Found(holders, terms), _find(clause_finder, rows, *clauses.find(batch))
 
         return in_threads(scan, tokens.batches())
 
 
-def without_credits(texts: pl.Series) -> pl.Series:
-    """The texts with a line break in place of each credit."""
-    return texts.str.replace_all(_CREDITS, "\n")
+def _find(finder: KeyFinder, rows: np.ndarray, starts: np.ndarray, keys: np.ndarray) -> _Found:
+    """The known ones among `keys`, which start at `starts`. `rows` has each token's text."""
+    known, positions = finder.find(keys)
+    return _Found(rows.take(starts.take(known)), positions)
 
 
-def without_units(tokens: Tokens) -> Tokens:
+def _without_units(tokens: Tokens) -> Tokens:
     """Make the unit after a figure part of it: 美元 is a topic, but not in 30美元."""
     figures = tokens.words.str.contains("^[0-9]").to_numpy()
     units = tokens.words.str.contains(f"^(?:{_UNIT}|dollars?|euros?|yuan|yen|pounds?)$").to_numpy()
@@ -158,7 +160,7 @@ def is_noise(words: pl.Series, stop_words: StopWords) -> np.ndarray:
 
 @cache
 def _filler() -> list[str]:
-    return (files("wordfactor.topics") / "filler.txt").read_text("utf-8").split()
+    return Path(__file__).with_name("filler.txt").read_text("utf-8").split()
 
 
 class Clauses:

@@ -33,12 +33,15 @@ def similar(
 ) -> pd.DataFrame:
     """The texts nearest to a query, by the cosine of their TF-IDF vectors.
 
-    `ngram_range`, `stop_words`, `tokenizer`, `dictionary` and `stocks` are as for `Tfidf`.
-
     Args:
         texts: A list or Series of texts to search.
         query: A text, or a list of texts that is taken as a whole.
         top: The most texts to give.
+        ngram_range: The fewest and most words in a term.
+        stop_words: Words to leave out: "english", "chinese", "both", a list, or None.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        stocks: A stock list, whose names always stay whole.
 
     Returns:
         A row for each text, nearest first: article (a Series' index label, otherwise the
@@ -81,11 +84,14 @@ def similarity(
 ) -> float:
     """How alike two bodies of text are. IDF comes from all the texts of both.
 
-    `ngram_range`, `stop_words`, `tokenizer`, `dictionary` and `stocks` are as for `Tfidf`.
-
     Args:
         first: A text, or a list of texts whose term counts are added up.
         second: The same, for the other body.
+        ngram_range: The fewest and most words in a term.
+        stop_words: Words to leave out: "english", "chinese", "both", a list, or None.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        stocks: A stock list, whose names always stay whole.
 
     Returns:
         The cosine of their TF-IDF vectors, from 0 (no term in common) to 1.

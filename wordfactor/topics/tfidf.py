@@ -34,7 +34,7 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
         dictionary: More words for rjieba or jieba: a list, or a text file with
             `word [frequency]` on each line.
-        stocks: A stock list, as for `read_stocks`. Its names always stay whole.
+        stocks: A stock list, whose names always stay whole.
 
     Attributes:
         idf_: The IDF of each column, once fitted.

@@ -47,6 +47,8 @@ class Trends:
     terms: np.ndarray  # as rows of phrases.table
     days: NewsWindow
     phrases: Phrases
+    stories: pl.DataFrame  # the day's, with their texts
+    hits: pl.DataFrame | None  # in those, with their passages, if there is a stock list
 
 
 def trending(
@@ -67,7 +69,7 @@ def trending(
     """The terms that a day's news uses far more than usual, from nothing published later.
 
     Args:
-        news: A DataFrame, file, folder or glob, as for `read_news`.
+        news: The articles: a DataFrame, file, folder or glob.
         date: The day. By default, the last day of the news.
         window: How many days before it make the baseline. With fewer, all there are.
         top: The most terms to give.
@@ -75,15 +77,16 @@ def trending(
         min_count: The fewest stories that make a trend.
         ngram_range: The fewest and most words in a term. If three are allowed, a name may run to
             eight.
-        stocks: A stock list, as for `read_stocks`. It makes days trading days, keeps company
-            names whole, and adds the column `assets`.
+        stocks: A stock list. It makes days trading days, keeps company names whole,
+            and adds the column `assets`.
         stop_words: Words to leave out besides the built-in ones.
-        tokenizer: As for `Tfidf`.
-        dictionary: As for `Tfidf`.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
         **news_options: `calendar`, such as "XSHG", makes days the factor's trading days. With
             neither it nor `stocks`, they are calendar days in the news's own time zone, or in
-            `tz`. `cutoff` ends a trading day's news, as for `news_factor`. `tz`, `columns` and
-            `dayfirst` say how to read the news, as for `read_news`.
+            `tz`. `cutoff` ends a trading day's news, by default at the open. `tz` is the zone of
+            times that state none, `columns` maps headers that are not recognised, and `dayfirst`
+            says whether 01/02/2026 is in February.
 
     Returns:
         A row for each term, best first. `count` is the day's stories that use it, reprints left
@@ -132,7 +135,7 @@ def find_trends(
     phrases = Phrases(scanner, stories["whole"], min_count, ngram_range)
     counts, is_boilerplate = phrases.count_earlier(days.stream(before=day), len(days.dates))
     counts[day] = phrases.table["count"].to_numpy()
-    scores = trend_scores(counts, days, day)
+    scores = _trend_scores(counts, days, day)
 
     leads = phrases.table["leads"].to_numpy()
     is_prominent = (counts[day] >= _MANY_STORIES) | (leads >= min(min_count, _MANY_LEADS))
@@ -142,15 +145,15 @@ def find_trends(
     best = np.fromiter(islice(distinct, top), np.int64)
 
     table = phrases.table.select("term", **scores)[best].to_pandas()
-    if days.archive.stocks is not None:
-        hits = with_passages(hits_in(days, stories), stories)
+    hits = None if days.archive.stocks is None else with_passages(hits_in(days, stories), stories)
+    if hits is not None:
         assets = [
             assets_near(spelling, phrases.texts_with(term), hits)
             for spelling, term in zip(table["term"], best, strict=True)
         ]
         table["assets"] = pd.Series(assets, dtype=object)
     table.attrs["date"] = date
-    return Trends(mark(table, days.simulated), best, days, phrases)
+    return Trends(mark(table, days.simulated), best, days, phrases, stories, hits)
 
 
 def term_history(
@@ -167,13 +170,17 @@ def term_history(
 ) -> pd.DataFrame:
     """What `trending` measures, for terms of your choice on each day of a period.
 
-    `news`, `window`, `stocks`, `tokenizer`, `dictionary` and the `news_options` (`cutoff`,
-    `calendar`, `tz`, `columns`, `dayfirst`) are as for `trending`.
-
     Args:
+        news: The articles: a DataFrame, file, folder or glob.
         terms: A term or several, each of one to eight words with no stop word, number or date.
         start: The first day. By default, `window` days before `end`.
         end: The last day. By default, the last day of the news.
+        window: How many days before each make its baseline.
+        stocks: A stock list. It makes days trading days, and keeps company names whole.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        **news_options: `calendar`, `cutoff` and `tz` divide the news into days; `columns` and
+            `dayfirst` say how to read it. `trending` describes each.
 
     Returns:
         A row for each day and term: date, term, count, baseline, ratio and score. An outage has
@@ -196,7 +203,7 @@ def term_history(
     chunks = prefilter(days.stream(before=len(days.dates)), asked, scanner)
     counts, _ = scanner.count(chunks, len(days.dates), keys)
     table = pl.concat(
-        pl.DataFrame({"term": asked, **trend_scores(counts[:, columns], days, day)})
+        pl.DataFrame({"term": asked, **_trend_scores(counts[:, columns], days, day)})
         for day in range(days.first_asked, len(days.dates))
     ).to_pandas()
     table.insert(0, "date", days.dates[days.first_asked :].repeat(len(asked)))
@@ -246,7 +253,7 @@ def _trace(term: str) -> str:
     return f"(?i-u:{longest})"
 
 
-def trend_scores(counts: np.ndarray, days: NewsWindow, day: int) -> dict[str, np.ndarray]:
+def _trend_scores(counts: np.ndarray, days: NewsWindow, day: int) -> dict[str, np.ndarray]:
     """The count, baseline, ratio and score on `day` of each term in `counts`, days x terms."""
     count, baseline = counts[day], _baseline(counts, days, day)
     prior = min(_LEAST_PRIOR + days.flow[day] / _STORIES_PER_PRIOR, _MOST_PRIOR)

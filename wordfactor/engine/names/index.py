@@ -1,33 +1,16 @@
 """The spellings by number: what to scan for, and whose each one was on a given day."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
 from wordfactor.engine.names.english.words import is_initials, needs_its_case
 from wordfactor.engine.names.hits import FoundBy, Hits, Kind, Reason, TextBuffer
-from wordfactor.engine.names.scan import members
+from wordfactor.engine.names.scan import Matches, Scanner, members
+from wordfactor.engine.names.shapes import Shape
 from wordfactor.engine.names.spellings import Spelling
 from wordfactor.engine.text import FULL_WIDTH, HAN_BYTES
 
 UNKNOWN = -1
-
-
-class Occurrences(NamedTuple):
-    """Parallel arrays: the number of each spelling found, and the bytes where it lies."""
-
-    spelling: np.ndarray
-    start: np.ndarray
-    end: np.ndarray
-
-
-class Literals(NamedTuple):
-    """Parallel lists: each text to scan for, whether in any case, and its spelling's number."""
-
-    texts: list[str]
-    caseless: list[bool]
-    numbers: list[int]
 
 
 class SpellingIndex:
@@ -74,8 +57,12 @@ class SpellingIndex:
         """The spellings that are found in one way."""
         return list(self._numbers[way])
 
-    def literals(self, spellings: list[Spelling]) -> Literals:
-        """What to scan for, given the index's spellings again. It keeps none, to spare memory."""
+    def scanner(self, spellings: list[Spelling], shapes: list[Shape]) -> tuple[Scanner, np.ndarray]:
+        """A scanner, and what each of its literals stands for: a spelling, or a shape it opens.
+
+        The shapes are numbered after the spellings. Those are given again, since the index keeps
+        none, to spare memory.
+        """
         cased: dict[str, int] = {}
         caseless: dict[str, int] = {}
         for number, spelling in zip(self._number_of_each, spellings, strict=True):
@@ -83,14 +70,18 @@ class SpellingIndex:
                 forms, any_case = _literals(spelling)
                 for form in forms:
                     (caseless if any_case else cased)[form] = number
+        texts, numbers = [*cased, *caseless], [*cased.values(), *caseless.values()]
         in_any_case = [False] * len(cased) + [True] * len(caseless)
-        return Literals([*cased, *caseless], in_any_case, [*cased.values(), *caseless.values()])
+        for number, shape in enumerate(shapes, len(self)):
+            texts += shape.openings
+            # An opening such as 代码 joins the Chinese names, which spares a walk of its own.
+            in_any_case += [not text[0].isascii() for text in shape.openings]
+            numbers += [number] * len(shape.openings)
+        return Scanner(texts, in_any_case), np.array(numbers)
 
-    def hits(
-        self, found: Occurrences, text: TextBuffer, rows: np.ndarray, days: np.ndarray
-    ) -> Hits:
+    def hits(self, found: Matches, text: TextBuffer, rows: np.ndarray, days: np.ndarray) -> Hits:
         """One hit for each asset that bore a spelling on its day. Each has a row and a day."""
-        occurrence, entry = members(self._first_entry, found.spelling)
+        occurrence, entry = members(self._first_entry, found.number)
         day = days[occurrence]
         in_force = (self._start[entry] <= day) & (day <= self._end[entry])
         occurrence, entry = occurrence[in_force], entry[in_force]
@@ -99,7 +90,7 @@ class SpellingIndex:
             row=rows[occurrence],
             start=found.start[occurrence],
             end=found.end[occurrence],
-            spelling=found.spelling[occurrence],
+            spelling=found.number[occurrence],
             asset=self._asset[entry],
             kind=self._kind[entry],
             reason=np.full(len(entry), Reason.NONE, np.int8),

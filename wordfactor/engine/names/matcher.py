@@ -15,9 +15,9 @@ import polars as pl
 from wordfactor.engine.names.chinese.judge import ChineseJudge
 from wordfactor.engine.names.english.judge import EnglishJudge
 from wordfactor.engine.names.hits import Hits, Kind, Reason, TextBuffer, matches
-from wordfactor.engine.names.index import UNKNOWN, Literals, Occurrences, SpellingIndex
-from wordfactor.engine.names.scan import Scanner
-from wordfactor.engine.names.shapes import Shape, ShapeReader, shapes_for
+from wordfactor.engine.names.index import UNKNOWN, SpellingIndex
+from wordfactor.engine.names.scan import Matches
+from wordfactor.engine.names.shapes import ShapeReader, shapes_for
 from wordfactor.engine.names.spellings import as_table, list_spellings, users_spellings
 from wordfactor.engine.text import has_han, is_alphanumeric
 from wordfactor.errors import InputError
@@ -38,6 +38,18 @@ _INDEX_OR_FUND_BYTES = 18
 _LAST_ASCII = 127
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and no cycles. Looking for some costs 0.4 s on 20,000 names."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Matcher:
     """The spellings of a stock list, compiled once for any number of batches.
 
@@ -51,6 +63,7 @@ class Matcher:
         assets: The stock list's order of assets, in which hits give their positions.
     """
 
+    @_collector_paused()
     def __init__(
         self,
         stocks: pd.DataFrame,
@@ -61,21 +74,15 @@ class Matcher:
     ) -> None:
         self.assets = StockList(stocks).assets
         self.zone = zone
-        with _collector_paused():
-            self._compile(stocks, aliases or {}, ignore or [])
-
-    def _compile(
-        self, stocks: pd.DataFrame, aliases: Mapping[str, Iterable[str]], ignore: Iterable[str]
-    ) -> None:
         listed = list_spellings(stocks)
-        spellings = listed + users_spellings(listed, aliases, ignore)
+        spellings = listed + users_spellings(listed, aliases or {}, ignore or [])
         columns = list(zip(*spellings, strict=True))  # kept rows would keep the collector busy
         self._listed_columns = [column[: len(listed)] for column in columns]
         _check_lengths(columns[0])
         self._index = index = SpellingIndex(columns, self.assets)
         shapes = shapes_for(self.assets.tolist(), index.found_by)
         self._shapes = ShapeReader(shapes, index.number)
-        self._scanner, self._meanings = _scanner(index.literals(spellings), shapes, len(index))
+        self._scanner, self._meanings = index.scanner(spellings, shapes)
         self._judges = _judges(index, self.assets)
 
     @cached_property
@@ -117,7 +124,7 @@ class Matcher:
         dates = times[rows[is_new]].dt.convert_time_zone(self.zone).dt.date()
         return dates.to_physical().to_numpy().take(is_new.cumsum() - 1)
 
-    def _occurrences(self, text: TextBuffer) -> Occurrences:
+    def _occurrences(self, text: TextBuffer) -> Matches:
         """The spellings in a batch, in order of their start and then with the longest first."""
         literal, start, end = self._scanner.scan(text.data)
         meaning = self._meanings.take(literal)
@@ -129,33 +136,7 @@ class Matcher:
         kept = np.flatnonzero((spelling != UNKNOWN) & ~_inside_a_word(text, end))
         start, end = start.take(kept), end.take(kept)
         order = np.argsort(start * _LONGEST_BYTES - (end - start), kind="stable")
-        return Occurrences(spelling.take(kept.take(order)), start.take(order), end.take(order))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes many objects and no cycles. Looking for some costs 0.4 s on 20,000 names."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _scanner(literals: Literals, shapes: list[Shape], spellings: int) -> tuple[Scanner, np.ndarray]:
-    """A scanner, and what each of its literals stands for: a spelling, or a shape that it opens.
-
-    The shapes are numbered after the spellings.
-    """
-    texts, caseless, numbers = literals
-    for number, shape in enumerate(shapes, spellings):
-        texts += shape.openings
-        # An opening such as 代码 joins the Chinese names, which spares a walk of its own.
-        caseless += [not text[0].isascii() for text in shape.openings]
-        numbers += [number] * len(shape.openings)
-    return Scanner(texts, caseless), np.array(numbers)
+        return Matches(spelling.take(kept.take(order)), start.take(order), end.take(order))
 
 
 def _check_lengths(texts: Iterable[str]) -> None:

@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from wordfactor.engine.hashing import MULTIPLIER, KeyFinder, to_slots
 from wordfactor.engine.text import (
+    CASE_BIT,
     HAN_BYTES,
     WINDOW_BYTES,
+    WINDOW_MASKS,
     buffers,
     byte_windows,
     is_alphanumeric,
@@ -26,27 +29,21 @@ PADDING = "\n" * 2 * WINDOW_BYTES
 # Large enough that threads seldom meet at the GIL, and small enough for the processor's cache.
 _BLOCK_BYTES = HAN_BYTES << 18
 
-# For each number of bytes, the bits of a window that hold them.
-MASKS = np.array([256**size - 1 for size in range(WINDOW_BYTES + 1)], np.uint64)
 # From this first byte on, a character is "wide": it takes three bytes or more.
-FIRST_OF_WIDE = 0xE0
+_FIRST_OF_WIDE = 0xE0
 
 _SLOT_BITS = 19
-_HASH_MULTIPLIER = 0x9E3779B97F4A7C15
-_CASE_BIT = 0x20
 # With this many bytes or more for each wide character, it is quicker to list them.
 _SPARSE = 16
 _LEAD_BYTES = 2
-_LEAD = MASKS[_LEAD_BYTES]
+_LEAD = WINDOW_MASKS[_LEAD_BYTES]
 _CASE_BITS_AFTER_LEAD = np.uint64(0x2020202020200000)
-
-_SPARE_BITS = 4  # A hash table has at least 16 slots for each key.
 
 
 class Matches(NamedTuple):
-    """Parallel arrays: the number of each match's literal, and the bytes where it lies."""
+    """Parallel arrays: the number of each literal or spelling found, and its span in bytes."""
 
-    literal: np.ndarray
+    number: np.ndarray
     start: np.ndarray
     end: np.ndarray
 
@@ -64,7 +61,7 @@ class Scanner:
     def __init__(self, literals: Sequence[str], caseless: Sequence[bool]) -> None:
         data, offsets = buffers(pl.Series([*literals, PADDING]))
         starts, sizes, any_case = offsets[:-2], np.diff(offsets[:-1]), np.array(caseless, bool)
-        openings, wide = byte_windows(data)[starts], data[starts] >= FIRST_OF_WIDE
+        openings, wide = byte_windows(data)[starts], data[starts] >= _FIRST_OF_WIDE
 
         def tries(chosen: np.ndarray) -> list[Trie]:
             by_case = {False: chosen & ~any_case, True: chosen & any_case}
@@ -87,19 +84,12 @@ class Scanner:
         """Every match in UTF-8 that ends in `PADDING`, overlapping ones included, in no order."""
         size = len(data) - len(PADDING) + 1  # so that there is always a block
         blocks = [slice(at, min(at + _BLOCK_BYTES, size)) for at in range(0, size, _BLOCK_BYTES)]
-        lots = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
+        found = [(np.zeros(0, np.int64), np.zeros(0, np.int64))]
         for sieve, tries in self._passes:
             starts = np.concatenate([sieve.sift(data, block) for block in blocks])
-            lots += (lot for trie in tries for lot in trie.find(data, starts))
-        literal, start = map(np.concatenate, zip(*lots, strict=True))
+            found += (level for trie in tries for level in trie.find(data, starts))
+        literal, start = map(np.concatenate, zip(*found, strict=True))
         return Matches(literal, start, start + self._sizes.take(literal))
-
-
-def to_slots(keys: np.ndarray, bits: int, multiplier: int = _HASH_MULTIPLIER) -> np.ndarray:
-    """Hash 64-bit keys to positions in a table of 2**bits, overwriting them."""
-    keys *= np.uint64(multiplier)
-    keys >>= np.uint64(64 - bits)  # the top bits are the well-mixed ones
-    return keys.view(np.int64)
 
 
 class _Openings:
@@ -107,9 +97,9 @@ class _Openings:
 
     def __init__(self, openings: np.ndarray, width: int) -> None:
         # Shifted like this, the multiplier drops the bytes past the width.
-        self._multiplier = (_HASH_MULTIPLIER << 8 * (WINDOW_BYTES - width)) % 2**64
+        self._multiplier = (MULTIPLIER << 8 * (WINDOW_BYTES - width)) % 2**64
         letters = is_letter(openings.view(np.uint8)).reshape(-1, WINDOW_BYTES).any(axis=0)
-        self._case_bits = (letters * np.uint8(_CASE_BIT)).view("<u8")[0] & MASKS[width]
+        self._case_bits = (letters * np.uint8(CASE_BIT)).view("<u8")[0] & WINDOW_MASKS[width]
         self._table = np.zeros(2**_SLOT_BITS, bool)
         self._table[self._slots(openings.copy())] = True
 
@@ -138,7 +128,7 @@ class WideSieve:
     def sift(self, data: np.ndarray, block: slice) -> np.ndarray:
         """The places in a block of `data` that pass."""
         windows = byte_windows(data)[block]
-        is_wide = data[block.start : block.stop + HAN_BYTES - 1] >= FIRST_OF_WIDE
+        is_wide = data[block.start : block.stop + HAN_BYTES - 1] >= _FIRST_OF_WIDE
         if np.count_nonzero(is_wide) * _SPARSE < len(windows):
             starts = np.flatnonzero(is_wide[: len(windows)])
         else:
@@ -174,8 +164,8 @@ class WordSieve:
         firsts = np.unique(openings.astype(np.uint8))
         self._signs = firsts[~is_alphanumeric(firsts)]
         openings, sizes = _with_every_lead(openings, sizes, caseless)
-        self._masks = np.full(int(_LEAD) + 1, MASKS[-1])
-        np.minimum.at(self._masks, _leads(openings), MASKS.take(sizes, mode="clip"))
+        self._masks = np.full(int(_LEAD) + 1, WINDOW_MASKS[-1])
+        np.minimum.at(self._masks, _leads(openings), WINDOW_MASKS.take(sizes, mode="clip"))
         self._table = np.zeros(2**_SLOT_BITS, bool)
         self._table[self._slots(openings)] = True
 
@@ -220,7 +210,7 @@ def _with_every_lead(
     for bits in range(0, 8 * _LEAD_BYTES, 8):
         letter = is_letter((openings >> np.uint64(bits)).astype(np.uint8))
         which = np.flatnonzero(caseless & letter)
-        openings = np.append(openings, openings[which] ^ np.uint64(_CASE_BIT << bits))
+        openings = np.append(openings, openings[which] ^ np.uint64(CASE_BIT << bits))
         sizes, caseless = np.append(sizes, sizes[which]), np.append(caseless, caseless[which])
     lone = sizes == 1
     first, second = np.meshgrid(
@@ -229,29 +219,6 @@ def _with_every_lead(
     ends_word = ~(is_alphanumeric(first) & is_alphanumeric(second))
     pairs = (first + second.astype(np.uint64) * 256)[ends_word]
     return np.append(openings[~lone], pairs), np.append(sizes[~lone], np.full(len(pairs), 2))
-
-
-class _Keys:
-    """Finds the positions of keys, three times as fast as pandas does on its own."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        self._keys, self._bits = keys, len(keys).bit_length() + _SPARE_BITS
-        slots = to_slots(keys.copy(), self._bits)
-        self._position = np.zeros(2**self._bits, np.int32)
-        self._position[slots] = np.arange(len(keys))
-        # Slots that several keys share are marked, and left to pandas.
-        self._position[slots[self._position[slots] != np.arange(len(keys))]] = -1
-        self._crowded = np.flatnonzero(self._position[slots] < 0)
-        self._index = pd.Index(keys[self._crowded])
-        self._index.get_indexer(keys[:1])  # builds its own table, before threads share it
-
-    def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which of `keys` are known, and the position of each of those."""
-        position = self._position.take(to_slots(keys.copy(), self._bits)).astype(np.int64)
-        if len(crowded := np.flatnonzero(position < 0)):
-            position[crowded] = self._crowded.take(self._index.get_indexer(keys.take(crowded)))
-        known = np.flatnonzero(self._keys.take(position) == keys)
-        return known, position.take(known)
 
 
 class _Level(NamedTuple):
@@ -266,7 +233,7 @@ class _Level(NamedTuple):
     """
 
     steps: np.ndarray
-    edges: _Keys
+    edges: KeyFinder
     endings: np.ndarray
     first_ending: np.ndarray
     is_parent: np.ndarray
@@ -298,11 +265,11 @@ class Trie:
             endings = literal[ends[np.argsort(node[ends], kind="stable")]]
             first_ending = np.append(0, np.bincount(node[ends], minlength=nodes).cumsum())
             is_parent = np.bincount(node[goes_on], minlength=nodes) > 0
-            self._levels.append(_Level(steps, _Keys(edges), endings, first_ending, is_parent))
+            self._levels.append(_Level(steps, KeyFinder(edges), endings, first_ending, is_parent))
             literal, node, at, left = literal[goes_on], node[goes_on], at[goes_on], left[goes_on]
 
     def find(self, data: np.ndarray, starts: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The literals that stand at any of `starts`, beside their start, in several lots."""
+        """The literals that stand at any of `starts`, beside their start, level by level."""
         windows, at, node = byte_windows(data), starts, np.zeros(len(starts), np.int64)
         for steps, edges, endings, first_ending, is_parent in self._levels:
             step = steps.take(node)
@@ -322,7 +289,7 @@ class Trie:
         """One number for a node and the `step` bytes that lead on from it."""
         if self._caseless:
             ahead = small_letters(ahead.view(np.uint8)).view(ahead.dtype)
-        return (ahead & MASKS.take(step)) * np.uint64(nodes) + node.view(np.uint64)
+        return (ahead & WINDOW_MASKS.take(step)) * np.uint64(nodes) + node.view(np.uint64)
 
 
 def members(bounds: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

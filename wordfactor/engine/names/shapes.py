@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordfactor.engine.names.hits import FoundBy
-from wordfactor.engine.names.index import Occurrences
+from wordfactor.engine.names.scan import Matches
 from wordfactor.engine.text import FULL_WIDTH, HAN_FIRST_BYTES
 from wordfactor.market import is_a_share, normalize_code
 
@@ -77,7 +77,7 @@ class ShapeReader:
 
     def read(
         self, data: np.ndarray, shapes: np.ndarray, starts: np.ndarray, ends: np.ndarray
-    ) -> Occurrences:
+    ) -> Matches:
         """The spellings that these shapes give at these openings. Some may be `UNKNOWN`."""
         likely = self._may_follow[shapes, data.take(ends + _HALF_A_CODE)]
         shapes, starts = shapes[likely], starts[likely]
@@ -87,7 +87,7 @@ class ShapeReader:
             tried = map(pattern.match, repeat(view), starts[shapes == shape].tolist())
             for match in filter(None, tried):
                 found += number(match[0]), *match.span()
-        return Occurrences(*np.array(found, np.int64).reshape(-1, 3).T)
+        return Matches(*np.array(found, np.int64).reshape(-1, 3).T)
 
 
 def _number(shape: Shape, look_up: Callable[[str, FoundBy], int], matched: bytes) -> int:

@@ -7,15 +7,11 @@ and keys agree between batches and runs.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import pandas as pd
 import polars as pl
 
+from wordfactor.engine.hashing import MULTIPLIER
 from wordfactor.engine.terms.tokens import Tokens
 from wordfactor.engine.text import HAN, buffers
-
-_BASE = np.uint64(0x9E3779B97F4A7C15)
-# `KeyFinder` keeps at least 2**4 flags for each key, so one unknown key in 16 gets past them.
-_SPARE_BITS = 4
 
 
 class NgramHasher:
@@ -32,7 +28,7 @@ class NgramHasher:
             spaced = spaced.str.replace(f"({HAN}) $", "$1")
         data, offsets = buffers(spaced)
         sizes = np.diff(offsets)
-        powers = np.cumprod(np.full(sizes.max(initial=0) + 1, _BASE))
+        powers = np.cumprod(np.full(sizes.max(initial=0) + 1, np.uint64(MULTIPLIER)))
         places = np.arange(len(data)) - np.repeat(offsets[:-1], sizes)
         self.keys = np.add.reduceat(powers[places] * data, offsets[:-1])
         # The key of words a and b together is key(a) + shift(a) * key(b).
@@ -79,40 +75,6 @@ class NgramHasher:
 def glued(terms: pl.Series) -> pl.Series:
     """The terms with no space beside a Chinese character."""
     return terms.str.replace_all(f" ?({HAN}) ?", "$1")
-
-
-def key_index(keys: np.ndarray) -> pd.Index:
-    """A hash table in which threads can look up distinct keys."""
-    index = pd.Index(keys)
-    # pandas builds it at the first look-up of anything but the very same keys, with no lock.
-    index.get_indexer(keys[:1].repeat(2))
-    return index
-
-
-class KeyFinder:
-    """Finds a few known keys among many unknown ones.
-
-    A table of flags, indexed by a key's top bits, turns most unknown keys away before the hash
-    table is asked. That is 4 times as fast as the hash table alone.
-    """
-
-    def __init__(self, keys: np.ndarray) -> None:
-        self.keys = key_index(keys)
-        bits = len(keys).bit_length() + _SPARE_BITS
-        self._shift = np.uint64(64 - bits)
-        self._flags = np.zeros(2**bits, bool)
-        self._flags[keys >> self._shift] = True
-
-    def may_know(self, keys: np.ndarray) -> np.ndarray:
-        """True for every known key, and for a few others."""
-        return self._flags.take((keys >> self._shift).view(np.int64))
-
-    def find(self, starts: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The `starts` whose keys are known, and those keys' positions among the known ones."""
-        likely = np.flatnonzero(self.may_know(keys))
-        positions = self.keys.get_indexer(keys.take(likely))
-        known = positions >= 0
-        return starts.take(likely)[known], positions[known]
 
 
 def distinct_pairs(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,23 +19,15 @@ from wordfactor.engine.text import as_texts, batch_slices
 from wordfactor.errors import InputError, check_choice, check_count, import_extra
 from wordfactor.files import PathLike
 from wordfactor.sentiment.classifier import autoencoder, storage
-from wordfactor.sentiment.classifier.features import Features
+from wordfactor.sentiment.classifier.features import Vectorizer
 from wordfactor.sentiment.classifier.heads import HEADS, Matrix
-from wordfactor.sentiment.classifier.holdout import deal_folds
+from wordfactor.sentiment.classifier.holdout import stratified_folds
 from wordfactor.sentiment.classifier.storage import Parts
 from wordfactor.sentiment.labels import one_spelling
 
 MODELS = ("linear", "autoencoder")
 _SEARCH_FOLDS, _STOPPING_FOLDS = 3, 10
 _HEAD_THINNING = 0.5
-
-
-class _Examples(NamedTuple):
-    """What a head is fitted to."""
-
-    matrix: Matrix
-    classes: np.ndarray
-    weights: np.ndarray
 
 
 class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -186,7 +178,7 @@ class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         texts = as_texts(X)
         _, classes = _classes(y, len(texts), self.classes_)
         rows, classes, weights = self._balanced(classes, seed=0)
-        matrix = self._features.transform(texts.gather(rows), self.parts_["features"])
+        matrix = self._vectorizer(self.parts_).transform(texts.gather(rows))
         matrix = _for_head(matrix, self.parts_, seed=0)
         state = HEADS[head].fit(matrix, classes, weights, random_state=0, **HEADS[head].defaults)
         other = copy(self).set_params(head=head, head_params=None, search=0)
@@ -243,9 +235,8 @@ class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
-    @property
-    def _features(self) -> Features:
-        return Features(self.model, self.clean, self.stem)
+    def _vectorizer(self, parts: Parts) -> Vectorizer:
+        return Vectorizer(self.model, self.clean, self.stem, parts["features"])
 
     def _check_settings(self) -> None:
         check_choice("model", self.model, MODELS)
@@ -270,20 +261,20 @@ class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def _fit_below_head(
         self, texts: pl.Series, classes: np.ndarray, seed: int
-    ) -> tuple[Parts, _Examples]:
-        """Learn the features and any encoder. Also returns what the head is to be fitted to."""
+    ) -> tuple[Parts, tuple[Matrix, np.ndarray, np.ndarray]]:
+        """Learn the features and any encoder. Also gives the head's matrix, classes and weights."""
         rows, classes, weights = self._balanced(classes, seed)
-        texts, parts = texts.gather(rows), {}
-        parts["features"], matrix = self._features.fit(texts, classes)
+        texts, vectorizer = texts.gather(rows), Vectorizer(self.model, self.clean, self.stem)
+        matrix, parts = vectorizer.fit(texts, classes), {"features": vectorizer.learnt}
         if self.model == "autoencoder":
-            held = deal_folds(texts, classes, _STOPPING_FOLDS, seed) == _STOPPING_FOLDS - 1
+            held = stratified_folds(texts, classes, _STOPPING_FOLDS, seed) == _STOPPING_FOLDS - 1
             parts["encoder"] = autoencoder.train(
                 matrix, classes, weights, held, epochs=self.epochs, seed=seed
             )
-        return parts, _Examples(_for_head(matrix, parts, seed), classes, weights)
+        return parts, (_for_head(matrix, parts, seed), classes, weights)
 
     def _transform(self, texts: pl.Series, parts: Parts) -> Matrix:
-        matrix = self._features.transform(texts, parts["features"])
+        matrix = self._vectorizer(parts).transform(texts)
         return autoencoder.encode(parts["encoder"], matrix) if "encoder" in parts else matrix
 
     def _search(
@@ -293,7 +284,7 @@ class SentimentClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
         Features and codes have seen the labels, so each fold learns its own.
         """
-        head, fold = HEADS[self.head], deal_folds(texts, classes, _SEARCH_FOLDS, seed)
+        head, fold = HEADS[self.head], stratified_folds(texts, classes, _SEARCH_FOLDS, seed)
         if pd.Series(fold).groupby(classes).nunique().min() < _SEARCH_FOLDS:
             raise InputError(f"search needs {_SEARCH_FOLDS} different texts of each class.")
         space = head.space | {name: [value] for name, value in (self.head_params or {}).items()}

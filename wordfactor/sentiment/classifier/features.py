@@ -5,7 +5,6 @@ dict of arrays, so that a model can be saved without pickle. It has the word lis
 `idf` of each block, and the `scale` of every column.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ import pandas as pd
 import polars as pl
 from scipy import sparse
 
+from wordfactor.engine.hashing import key_index
 from wordfactor.engine.ngrams import LINKS, Symbols, characters, hash_ngrams, ngram_batches, words
-from wordfactor.engine.terms.keys import key_index
 from wordfactor.engine.terms.matrix import count_pairs, inverse_frequency, tf_idf
 from wordfactor.engine.terms.tokens import stop_list
 from wordfactor.errors import InputError, import_extra
@@ -39,7 +38,7 @@ class Occurrences(NamedTuple):
     hashes: np.ndarray
 
 
-def current_word_lists() -> Arrays:
+def _current_word_lists() -> Arrays:
     """Today's cues and stop words. A model keeps its own copy, so later edits cannot change it."""
     kinds = shipped_lexicon().kinds
     meaningful = {cue for cue, kind in kinds.items() if kind not in (STOP, BUT)}
@@ -51,25 +50,79 @@ def current_word_lists() -> Arrays:
     }
 
 
-class FeatureReader:
-    """Finds the features of texts. Several threads may share one.
+class Vectorizer:
+    """Word and character n-grams and cues or, for the autoencoder, word 1 to 3-grams.
 
     Args:
-        word_lists: What `current_word_lists` gave when the model was fitted.
-        model, clean, stem: As in `SentimentClassifier`.
+        model: "linear" or "autoencoder".
+        clean: Whether to drop English stop words and punctuation.
+        stem: Whether to reduce English words to Porter stems.
+        learnt: What an earlier `fit` learnt. Without it, the word lists are today's.
+
+    Attributes:
+        learnt: The word lists, and after `fit` all the rest.
     """
 
-    def __init__(self, word_lists: Arrays, *, model: str, clean: bool, stem: bool) -> None:
-        self._model, self._clean, self._stem = model, clean, stem
-        self._stop_words = word_lists["stop_words"].tolist()
-        cues, kinds = word_lists["cues"].tolist(), word_lists["cue_kinds"].tolist()
+    def __init__(self, model: str, clean: bool, stem: bool, learnt: Arrays | None = None) -> None:
+        self.model, self._clean, self._stem = model, clean, stem
+        self.learnt = learnt = _current_word_lists() if learnt is None else learnt
+        self._stop_words = learnt["stop_words"].tolist()
+        cues, kinds = learnt["cues"].tolist(), learnt["cue_kinds"].tolist()
         self._lexicon = Lexicon(dict(zip(cues, kinds, strict=True)))
 
-    def read(self, texts: pl.Series) -> dict[str, Occurrences]:
+    def fit(self, texts: pl.Series, classes: np.ndarray) -> sparse.csr_matrix:
+        """Learn the columns from `texts` and their `classes`, and give their matrix."""
+        learnt, batches = self.learnt, ngram_batches(texts)
+        found = list(in_threads(self._read, batches))
+        blocks = {}
+        for block in found[0]:
+            keys, counts = _count_all([each[block] for each in found], batches)
+            kept = self._columns_to_keep(counts)
+            learnt[f"{block}.keys"], counts = keys[kept].to_numpy(), counts[:, kept]
+            learnt[f"{block}.idf"] = inverse_frequency(counts.getnnz(axis=0), len(texts))
+            blocks[block] = _weighted(block, counts, learnt)
+        matrix = sparse.hstack(list(blocks.values()), "csr")
+        if not matrix.nnz:
+            raise InputError("The texts have no words to learn from. Check the text column.")
+        if self.model == "autoencoder":
+            learnt["scale"] = 1 / matrix.max(axis=0).toarray().ravel()
+        else:
+            scales = [_linear_scale(block, values, classes) for block, values in blocks.items()]
+            learnt["scale"] = np.concatenate(scales)
+        return self._scaled(matrix)
+
+    def transform(self, texts: pl.Series) -> sparse.csr_matrix:
+        """The matrix of `texts`, with the columns that `fit` has learnt."""
+        learnt = self.learnt
+        keys = {name: key_index(array) for name, array in learnt.items() if name.endswith(".keys")}
+
+        def matrix(batch: pl.Series) -> sparse.csr_matrix:
+            blocks = [
+                _weighted(block, _count(found, keys[f"{block}.keys"], len(batch)), learnt)
+                for block, found in self._read(batch).items()
+            ]
+            return self._scaled(sparse.hstack(blocks, "csr"))
+
+        return sparse.vstack(list(in_threads(matrix, ngram_batches(texts))), "csr")
+
+    def _columns_to_keep(self, counts: sparse.csr_matrix) -> np.ndarray:
+        texts_with = counts.getnnz(axis=0)
+        least = 2 if counts.shape[0] >= _MANY_TEXTS else 1
+        kept = np.flatnonzero(texts_with >= least)
+        if self.model == "autoencoder":
+            return kept[np.argsort(-texts_with[kept], kind="stable")[:_AUTOENCODER_TERMS]]
+        return kept
+
+    def _scaled(self, matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+        values = matrix.data * self.learnt["scale"][matrix.indices]
+        matrix.data = values.clip(0, 1) if self.model == "autoencoder" else values
+        return matrix
+
+    def _read(self, texts: pl.Series) -> dict[str, Occurrences]:
         """Each block of features in one of `ngram_batches`, in the order of the model's columns."""
         texts = texts.str.replace_all(LINKS, " ")
         letters = characters(self._normalised(texts))
-        if self._model == "autoencoder":
+        if self.model == "autoencoder":
             return {"terms": _ngrams(words(letters), 1, 3)}
         as_written = words(characters(texts, numbers=False))
         cues = read_cues(as_written, self._lexicon)
@@ -98,70 +151,6 @@ class FeatureReader:
 def _ngrams(text: Symbols, shortest: int, longest: int) -> Occurrences:
     hashes = list(hash_ngrams(text, longest))[shortest - 1 :]
     return Occurrences(np.tile(text.rows().astype(np.int32), len(hashes)), np.concatenate(hashes))
-
-
-@dataclass(frozen=True)
-class Features:
-    """Word and character n-grams and cues or, for the autoencoder, word 1 to 3-grams.
-
-    Args:
-        model, clean, stem: As in `SentimentClassifier`.
-    """
-
-    model: str
-    clean: bool = False
-    stem: bool = False
-
-    def fit(self, texts: pl.Series, classes: np.ndarray) -> tuple[Arrays, sparse.csr_matrix]:
-        """What is learnt from `texts` and their `classes`, and the matrix of those texts."""
-        learnt, batches = current_word_lists(), ngram_batches(texts)
-        found = list(in_threads(self._reader(learnt).read, batches))
-        blocks = {}
-        for block in found[0]:
-            keys, counts = _count_all([each[block] for each in found], batches)
-            kept = self._columns_to_keep(counts)
-            learnt[f"{block}.keys"], counts = keys[kept].to_numpy(), counts[:, kept]
-            learnt[f"{block}.idf"] = inverse_frequency(counts.getnnz(axis=0), len(texts))
-            blocks[block] = _weighted(block, counts, learnt)
-        matrix = sparse.hstack(list(blocks.values()), "csr")
-        if not matrix.nnz:
-            raise InputError("The texts have no words to learn from. Check the text column.")
-        if self.model == "autoencoder":
-            learnt["scale"] = 1 / matrix.max(axis=0).toarray().ravel()
-        else:
-            scales = [_linear_scale(block, values, classes) for block, values in blocks.items()]
-            learnt["scale"] = np.concatenate(scales)
-        return learnt, self._scaled(matrix, learnt)
-
-    def transform(self, texts: pl.Series, learnt: Arrays) -> sparse.csr_matrix:
-        """The matrix of `texts`, with the columns that `fit` has `learnt`."""
-        reader = self._reader(learnt)
-        keys = {name: key_index(array) for name, array in learnt.items() if name.endswith(".keys")}
-
-        def matrix(batch: pl.Series) -> sparse.csr_matrix:
-            blocks = [
-                _weighted(block, _count(found, keys[f"{block}.keys"], len(batch)), learnt)
-                for block, found in reader.read(batch).items()
-            ]
-            return self._scaled(sparse.hstack(blocks, "csr"), learnt)
-
-        return sparse.vstack(list(in_threads(matrix, ngram_batches(texts))), "csr")
-
-    def _reader(self, learnt: Arrays) -> FeatureReader:
-        return FeatureReader(learnt, model=self.model, clean=self.clean, stem=self.stem)
-
-    def _columns_to_keep(self, counts: sparse.csr_matrix) -> np.ndarray:
-        texts_with = counts.getnnz(axis=0)
-        least = 2 if counts.shape[0] >= _MANY_TEXTS else 1
-        kept = np.flatnonzero(texts_with >= least)
-        if self.model == "autoencoder":
-            return kept[np.argsort(-texts_with[kept], kind="stable")[:_AUTOENCODER_TERMS]]
-        return kept
-
-    def _scaled(self, matrix: sparse.csr_matrix, learnt: Arrays) -> sparse.csr_matrix:
-        values = matrix.data * learnt["scale"][matrix.indices]
-        matrix.data = values.clip(0, 1) if self.model == "autoencoder" else values
-        return matrix
 
 
 def log_count_ratio(matrix: sparse.csr_matrix, classes: np.ndarray) -> np.ndarray:

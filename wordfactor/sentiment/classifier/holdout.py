@@ -54,7 +54,7 @@ def hold_out(rows: pd.DataFrame, test_size: float) -> Holdout:
     return parts
 
 
-def deal_folds(texts: pl.Series, classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
+def stratified_folds(texts: pl.Series, classes: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """The fold of each text. Each class's distinct texts are shuffled and dealt out in turn."""
     _, firsts, wording = np.unique(wording_keys(texts), return_index=True, return_inverse=True)
     shuffled = pd.Series(classes[firsts]).sample(frac=1, random_state=seed)

@@ -2,13 +2,12 @@
 
 The array `header` is JSON with the format, the settings and the classes. Every other array is
 named "part/name". A change to the features, the hashes or the rules for cues needs a new format,
-and an entry in `_UPGRADES` under which older files score as they did.
+and a step in `read_model` under which older files score as they did.
 """
 
 import json
 import zipfile
 import zlib
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +51,9 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], Parts]:
             f"{path} is a model of format {version}, and this wordfactor reads formats up to "
             f"{FORMAT}. Upgrade wordfactor."
         )
-    for older in range(int(version), FORMAT):
-        arrays = _UPGRADES[older](arrays)
+    if version == 1:  # It held no cues or stop words, and learnt with those of version 0.1.0.
+        with np.load(Path(__file__).with_name("format1_word_lists.npz")) as lists:
+            arrays |= {f"features/{name}": array for name, array in lists.items()}
     parts: Parts = {}
     for key, array in arrays.items():
         part, _, name = key.partition("/")
@@ -64,14 +64,3 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], Parts]:
 def not_a_model(path: PathLike, cause: Exception) -> InputError:
     """The error for a file that `cause` shows to be no model."""
     return InputError(f"{path} is not a sentiment model, or is damaged ({cause}). Train it again.")
-
-
-def _add_word_lists(arrays: Arrays) -> Arrays:
-    """Format 1 held no cues or stop words. Every such model learnt with those of version 0.1.0."""
-    frozen = files(__package__).joinpath("format1_word_lists.npz")
-    with frozen.open("rb") as file, np.load(file) as lists:
-        return arrays | {f"features/{name}": array for name, array in lists.items()}
-
-
-# From each format to the next.
-_UPGRADES = {1: _add_word_lists}

@@ -11,7 +11,8 @@ import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.data.marker import is_marked
-from wordfactor.engine.terms.keys import KeyFinder, NgramHasher
+from wordfactor.engine.hashing import KeyFinder
+from wordfactor.engine.terms.keys import NgramHasher
 from wordfactor.engine.terms.tokens import StopWords, TokenizerChoice, Tokens
 from wordfactor.engine.text import headlines
 from wordfactor.errors import InputError, check_count, import_extra
@@ -19,7 +20,7 @@ from wordfactor.files import PathLike
 from wordfactor.language import speaking
 from wordfactor.topics.graph.page import graph_page
 from wordfactor.topics.inputs import Dictionary
-from wordfactor.topics.mentions import as_terms_are_spelt, assets_near, hits_in, with_passages
+from wordfactor.topics.mentions import assets_near, normalized
 from wordfactor.topics.phrases import best_first, fold
 from wordfactor.topics.scanner import (
     LONGEST_PHRASE,
@@ -29,7 +30,7 @@ from wordfactor.topics.scanner import (
     rejoin_words,
 )
 from wordfactor.topics.trends import Trends, find_trends
-from wordfactor.topics.window import Archive, NewsOptions, NewsWindow, read_day
+from wordfactor.topics.window import Archive, NewsOptions, read_day
 
 # More labels than this cannot be read on one page.
 _MOST_NODES = 2000
@@ -104,14 +105,21 @@ def term_graph(
     Word2Vec learns from the window's latest stories, and from nothing after `date`. PCA places
     the terms and K-Means groups those points.
 
-    `news`, `date`, `window`, `min_count`, `stocks`, `stop_words`, `tokenizer`, `dictionary` and
-    the `news_options` (`cutoff`, `calendar`, `tz`, `columns`, `dayfirst`) are as for `trending`.
-
     Args:
+        news: The articles: a DataFrame, file, folder or glob.
+        date: The day. By default, the last day of the news.
+        window: How many days before it make the baseline.
         top: How many trending terms to draw.
         neighbours: How many of its nearest terms to join to each.
         clusters: How many groups, and so colours, to divide the terms into.
         seed: The same news and seed give the same graph.
+        min_count: The fewest stories that make a trend.
+        stocks: A stock list. It makes days trading days, and adds the assets beside each term.
+        stop_words: Words to leave out besides the built-in ones.
+        tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
+        dictionary: More words for rjieba or jieba: a list, or a file in jieba's format.
+        **news_options: `calendar`, `cutoff` and `tz` divide the news into days; `columns` and
+            `dayfirst` say how to read it. `trending` describes each.
 
     Returns:
         The graph, whose `save` writes it as a page.
@@ -131,21 +139,20 @@ def term_graph(
             f"No term trends on {days.dates[-1]:%Y-%m-%d}, so there is nothing to draw. "
             "Choose another day, or lower min_count."
         )
-    vectors = term_vectors(gensim, trends, seed)
+    vectors = _term_vectors(gensim, trends, seed)
     sources = [term for term in trends.table["term"] if term in vectors.index]
     edges = pd.concat([_nearest(vectors, term, neighbours) for term in sources], ignore_index=True)
     nodes = pd.DataFrame({"term": pd.Series([*sources, *edges["target"]]).unique()})
     nodes["trending"] = nodes["term"].isin(sources)
     nodes["x"], nodes["y"], nodes["cluster"] = _layout(vectors.loc[nodes["term"]], clusters, seed)
-    return TermGraph(nodes.join(_news_of(nodes["term"], days)), edges, trends.table)
+    return TermGraph(nodes.join(_news_of(nodes["term"], trends)), edges, trends.table)
 
 
-def _news_of(terms: pd.Series, days: NewsWindow) -> pd.DataFrame:
+def _news_of(terms: pd.Series, trends: Trends) -> pd.DataFrame:
     """Each term's headlines on the day, those that hold it first, and the assets beside it."""
-    stories = days.load(days.stories().filter(day=days.first_asked))
+    days, stories, hits = trends.days, trends.stories, trends.hits
     titles, stocks = headlines(stories), days.archive.stocks
-    texts, spelt_titles = as_terms_are_spelt(stories["whole"]), as_terms_are_spelt(titles)
-    hits = None if stocks is None else with_passages(hits_in(days, stories), stories)
+    texts, spelt_titles = normalized(stories["whole"]), normalized(titles)
     found = []
     for term in terms:
         whole_word = f"(?:^|[^a-z]){pl.escape_regex(term)}(?:[^a-z]|$)"
@@ -177,7 +184,7 @@ def _layout(vectors: pd.DataFrame, clusters: int, seed: int) -> tuple[np.ndarray
     return points[:, 0], points[:, 1], pd.factorize(groups)[0]
 
 
-def term_vectors(gensim: Any, trends: Trends, seed: int) -> pd.DataFrame:
+def _term_vectors(gensim: Any, trends: Trends, seed: int) -> pd.DataFrame:
     """A unit vector for each term that is used often enough to have a meaning, by term."""
     days = trends.days
     # The day's own stories are always read: they are what places its terms.
@@ -234,9 +241,10 @@ def _claim_tokens(
         For each size of term: the places of each find's tokens, and its position in `keys`.
     """
     finder, claims = KeyFinder(keys.to_numpy()), []
-    for size, ngrams in reversed(list(enumerate(hasher.ngrams(tokens, LONGEST_PHRASE), 1))):
-        starts, found = finder.find(*ngrams)
-        places = starts[:, None] + np.arange(size)
+    by_size = list(enumerate(hasher.ngrams(tokens, LONGEST_PHRASE), 1))
+    for size, (starts, ngrams) in reversed(by_size):
+        known, found = finder.find(ngrams)
+        places = starts[known, None] + np.arange(size)
         is_free = free[places].all(axis=1)
         places, found = places[is_free], found[is_free]
         clear_of_previous = np.diff(places[:, 0], prepend=-size) >= size

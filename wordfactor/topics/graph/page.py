@@ -1,7 +1,7 @@
 """The term graph as a page: an SVG whose labels never overlap, with zoom, search and cards."""
 
 import unicodedata
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -167,4 +167,4 @@ def _tips(edges: pd.DataFrame, trends: pd.DataFrame) -> dict[str, str]:
 
 
 def _resource(name: str) -> Markup:
-    return Markup((files("wordfactor.topics.graph") / name).read_text("utf-8"))
+    return Markup(Path(__file__).with_name(name).read_text("utf-8"))

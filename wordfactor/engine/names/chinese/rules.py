@@ -98,7 +98,6 @@ _HIRED_AFTER = (
     r"|[^，。；、\n]{0,14}(营业部|分公司[位买卖净]|席位|REIT))"
 )
 _HIRING_WORD = "保荐|辅导|承销|顾问|主办|营业部|分公司|席位|REIT"
-_CREDIT = r"(来源|来自|据|作者)[:：]? ?$"
 
 
 def names_an_institution(after: pl.Series) -> np.ndarray:
@@ -220,7 +219,7 @@ def has_own_news(after: pl.Series) -> np.ndarray:
 
 def is_credited(before: pl.Series) -> np.ndarray:
     """As in 来源：东方财富."""
-    return matches(before, _CREDIT)
+    return matches(before, r"(来源|来自|据|作者)[:：]? ?$")
 
 
 def has_dateline(after: pl.Series) -> np.ndarray:

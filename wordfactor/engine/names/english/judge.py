@@ -37,7 +37,7 @@ class EnglishJudge:
         self._english[list(names)] = True
         self._names, self._unseen = names, self._english.copy()
 
-    def _get_to_know(self, spellings: np.ndarray) -> None:
+    def _describe_new(self, spellings: np.ndarray) -> None:
         """Work out what each spelling is like when it first turns up. Most never do.
 
         Two threads may both do so, and then write the same.
@@ -55,7 +55,7 @@ class EnglishJudge:
 
     def judge(self, hits: Hits) -> None:
         """Give a reason to each hit that should not count."""
-        self._get_to_know(hits.spelling)
+        self._describe_new(hits.spelling)
         english = self._english[hits.spelling]
         has_other_sense = (self._sense != Sense.NOTHING) | self._shared | self._obscure
         doubtful = has_other_sense[hits.spelling] | (hits.kind < Kind.NAME)

@@ -30,7 +30,6 @@ _VERBS = (
     "|boosts|slashes|confirms|denies|rejects|jumps|soars|surges|rises|rose|falls|fell|slides|drops"
     "|tumbles|plunges|gains|to (buy|sell|cut|close|open|acquire|pay|spin|invest|launch|raise|lay)"
 )
-_ANY_VERB_AFTER = r"^ [a-z]+(s|ed) "
 _LEGAL_FORM = rf"^,? (& )?(?:(?i:{LEGAL})\b)"
 _LEGAL_CAPITAL = r"^,? (& )?([A-Z]|plc)"
 BUSINESS_AFTER = rf"(?i)^(['’]s?)? ({_BUSINESS})\b"
@@ -67,14 +66,11 @@ _NOT_A_NEW_NAME = (
 )
 _SHARES_BEFORE, _SHARES_AFTER = r"(?i)\b(why|is|shares of) $", r"(?i)^ (stock|shares)\b"
 _DEFINED = r"\b[a-z]{3,} \($"
-_CAPITAL_AFTER = r"^( &| of)?[ -][A-Z]"
 _LANDMARK = (
     r"(?i)^ (river|street|county|valley|university|college|city|island|basin|rain ?forest)\b"
 )
-_SENTENCE_START = r"(^|[.!?:\n\"“)-]) *$"
 # A word in lower case that a headline in capitals or title case would not have.
 _PROSE = r" ([a-z]{5,}|said|says|was|has|is|will)\b"
-_CAPITALISED = r"^[^a-z](.*[ -][^a-z][^ -]*|[^ -]*)$"
 
 PERSON_OR_AMOUNT_BYTES = 64
 _PERSON_OR_AMOUNT = (
@@ -120,8 +116,8 @@ def names_another_company(after: pl.Series) -> np.ndarray:
 
 
 @dataclass
-class Context:
-    """Some uses of names: each as it is written, with the text on either side.
+class Uses:
+    """Uses of doubtful names: each as it is written, its context, and what is known of the name.
 
     Every cue is an array with a boolean for each use.
     """
@@ -129,6 +125,14 @@ class Context:
     before: pl.Series
     written: pl.Series
     after: pl.Series
+    sense: np.ndarray  # what else the name can be
+    is_short: np.ndarray  # a short form, and not the listed name
+    is_phrase: np.ndarray
+    is_initials: np.ndarray
+    is_hint: np.ndarray  # a short form that could be anyone's
+    is_shared: np.ndarray  # a listed name that mostly means something else, such as Dow
+    is_obscure: np.ndarray  # a listed name that is a word, a surname or initials, and little known
+    has_own_ticker: np.ndarray  # as in "Sage (SAGE)"
 
     @cached_property
     def has_legal_form(self) -> np.ndarray:
@@ -164,7 +168,7 @@ class Context:
     @cached_property
     def has_any_verb(self) -> np.ndarray:
         """The next word ends as a verb does, as in "Delta rerouted flights"."""
-        return matches(self.after, _ANY_VERB_AFTER)
+        return matches(self.after, r"^ [a-z]+(s|ed) ")
 
     @cached_property
     def reads_as_noun(self) -> np.ndarray:
@@ -179,7 +183,7 @@ class Context:
     @cached_property
     def has_capital_after(self) -> np.ndarray:
         """As in "Southern California"."""
-        return matches(self.after, _CAPITAL_AFTER)
+        return matches(self.after, r"^( &| of)?[ -][A-Z]")
 
     @cached_property
     def names_a_landmark(self) -> np.ndarray:
@@ -189,7 +193,7 @@ class Context:
     @cached_property
     def opens_sentence(self) -> np.ndarray:
         """Any word would have a capital here."""
-        return matches(self.before, _SENTENCE_START)
+        return matches(self.before, r"(^|[.!?:\n\"“)-]) *$")
 
     @cached_property
     def in_prose(self) -> np.ndarray:
@@ -200,21 +204,7 @@ class Context:
     @cached_property
     def in_lower_case(self) -> np.ndarray:
         """The first or the last word has no capital, as in "Best buy"."""
-        return ~matches(self.written, _CAPITALISED)
-
-
-@dataclass
-class Uses(Context):
-    """Uses of doubtful names in their context, with what is known of each name."""
-
-    sense: np.ndarray  # what else the name can be
-    is_short: np.ndarray  # a short form, and not the listed name
-    is_phrase: np.ndarray
-    is_initials: np.ndarray
-    is_hint: np.ndarray  # a short form that could be anyone's
-    is_shared: np.ndarray  # a listed name that mostly means something else, such as Dow
-    is_obscure: np.ndarray  # a listed name that is a word, a surname or initials, and little known
-    has_own_ticker: np.ndarray  # as in "Sage (SAGE)"
+        return ~matches(self.written, r"^[^a-z](.*[ -][^a-z][^ -]*|[^ -]*)$")
 
 
 def is_person_or_amount(before: pl.Series) -> np.ndarray:
@@ -296,11 +286,6 @@ def obscure_name_counts(uses: Uses, vouched: np.ndarray, person: np.ndarray) -> 
     )
 
 
-def place_counts(uses: Uses, vouched: np.ndarray) -> np.ndarray:
-    """A listed name that is also a place must be vouched for."""
-    return vouched & ~uses.reads_as_noun
-
-
 def common_word_counts(uses: Uses, vouched: np.ndarray) -> np.ndarray:
     """A name such as "Target" needs one sign. After "the", it needs a capital and a voucher."""
     capital = has_telling_capital(uses)
@@ -332,7 +317,7 @@ def is_plausibly_the_company(uses: Uses, vouched: np.ndarray, person: np.ndarray
         ((uses.is_hint & weak) | uses.is_shared, weak_short_form_counts(uses, vouched)),
         (uses.is_hint, vouched),
         (short & (sense != Sense.NOTHING), rare_short_form_counts(uses, vouched, person)),
-        (sense == Sense.PLACE, place_counts(uses, vouched)),
+        (sense == Sense.PLACE, vouched & ~uses.reads_as_noun),
         (uses.is_obscure, obscure_name_counts(uses, vouched, person)),
         (sense == Sense.COMMON_WORD, common_word_counts(uses, vouched)),
         strict=True,
