@@ -71,7 +71,7 @@ def training_rows(with_dev=True):
 
 
 def feature_matrix(texts):
-    """What `Evidence.weigh` sums, as a matrix, and the scale at which each column is fitted."""
+    """What `Evidence.odds` sums, as a matrix, and the scale at which each column is fitted."""
     evidence = read_evidence(pl.Series(texts))
     features = [*evidence.ngrams, evidence.cues]
     rows, columns = np.tile(evidence.text.rows(), len(features)), np.concatenate(features)

@@ -25,7 +25,6 @@ from wordfactor.sentiment.tone import (
     Evidence,
     read_evidence,
     shipped_weights,
-    tone_from,
 )
 
 _SLOTS = 1 << SLOT_BITS
@@ -67,9 +66,9 @@ class Features:
     ) -> Self:
         """Read one batch. `events` are positions in `EVENTS`."""
         evidence = read_evidence(texts)
-        tone = tone_from(evidence, shipped_weights()) * focus
+        tone = evidence.tone * focus
         # The tone levels off where its log odds still tell good news from better.
-        odds = evidence.weigh(shipped_weights())[:, 0] * WEIGHT_STEP * focus
+        odds = evidence.odds[0] * focus
         summaries = [
             np.full(len(texts), _START_SPREAD),
             start * _START_SPREAD,

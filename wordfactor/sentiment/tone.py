@@ -5,7 +5,7 @@ training/tone.py learns the weights.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,8 @@ def read_tones(texts: pl.Series) -> np.ndarray:
     ways, changes = read_figures(texts)
     sizes = np.tanh(np.nan_to_num(np.abs(changes) / _LARGE_CHANGE, nan=1))
     tones = ways * (_LEAST_TONE + (1 - _LEAST_TONE) * sizes)
-    evidence = map(read_evidence, ngram_batches(texts.filter(ways == 0)))
-    tones[ways == 0] = np.hstack([tone_from(batch, shipped_weights()) for batch in evidence])
+    batches = ngram_batches(texts.filter(ways == 0))
+    tones[ways == 0] = np.hstack([read_evidence(batch).tone for batch in batches])
     return np.array([tones, changes])
 
 
@@ -88,19 +88,20 @@ class Evidence:
         """What one feature of each text counts for. As under an L2 norm, it falls with length."""
         return 1 / np.sqrt(self.text.lengths + _EXTRA_WORDS)
 
-    def weigh(self, weights: np.ndarray) -> np.ndarray:
-        """Apply linear models.
-
-        Args:
-            weights: Slots x models. The first row, which stands for no feature, must be 0.
-
-        Returns:
-            Texts x models: the sum of the weights of a text's features, times its `damping`.
-        """
+    @cached_property
+    def odds(self) -> np.ndarray:
+        """2 x texts: the log odds of being bullish rather than bearish, and of leaning at all."""
+        weights = shipped_weights()
         by_word = weights.take(self.cues, axis=0)
         for slots in self.ngrams:
             by_word += weights.take(slots, axis=0)
-        return self.text.totals(by_word) * self.damping[:, None]
+        return self.text.totals(by_word).T * self.damping * WEIGHT_STEP
+
+    @property
+    def tone(self) -> np.ndarray:
+        """The way that each text leans, times the chance that it leans at all."""
+        bullish, leaning = np.tanh(self.odds / 2)  # 2p - 1, for a chance p
+        return bullish * (1 + leaning) / 2
 
 
 def read_evidence(texts: pl.Series) -> Evidence:
@@ -115,24 +116,11 @@ def read_evidence(texts: pl.Series) -> Evidence:
     return Evidence(text, ngrams, cue_slots)
 
 
-def tone_from(evidence: Evidence, weights: np.ndarray) -> np.ndarray:
-    """Weigh what has been read in some texts.
-
-    Args:
-        evidence: The n-grams and cues of the texts.
-        weights: Two float32 for each slot, in units of `WEIGHT_STEP`. They add to the log odds
-            that a text is bullish rather than bearish, and that it leans either way.
-
-    Returns:
-        For each text, the way that it leans times the chance that it leans at all.
-    """
-    bullish_odds, leaning_odds = evidence.weigh(weights).T * WEIGHT_STEP
-    # For a chance p with log odds x, tanh(x / 2) is 2p - 1.
-    return np.tanh(bullish_odds / 2) * (1 + np.tanh(leaning_odds / 2)) / 2
-
-
 @cache
 def shipped_weights() -> np.ndarray:
-    """The weights that `tone_from` takes, as learnt by training/tone.py."""
+    """Slots x 2: what each feature adds to the two `Evidence.odds`, in units of `WEIGHT_STEP`.
+
+    The first row, which stands for no feature, is 0.
+    """
     with np.load(Path(__file__).with_name("tone.npz")) as archive:
         return archive["weights"].astype(np.float32)
