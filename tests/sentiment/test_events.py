@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -175,8 +172,3 @@ def test_the_simulated_market_shows_its_events(market):
     }  # fmt: skip
     for words, event in expected.items():
         assert set(found.filter(pl.col("title").str.contains(words))["event"]) == {event}
-
-
-def test_events_need_no_scipy_or_scikit_learn():
-    code = "import sys, wordfactor.sentiment.events; sys.exit('scipy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -95,18 +95,15 @@ def test_every_cue_is_found_whole():
     assert kind.tolist() == list(listed.values())
 
 
-def test_the_function_is_not_hidden_by_the_module_of_its_name():
-    code = "import wordfactor.sentiment.tone, wordfactor as wf; assert wf.tone(['涨停'])[0] > 0"
-    subprocess.run([sys.executable, "-X", "utf8", "-"], input=code.encode(), check=True)
-
-
-def test_tone_is_light():
+def test_tone_and_events_are_light_and_no_module_hides_the_function():
     assert len(files("wordfactor.sentiment").joinpath("tone.npz").read_bytes()) < 5e6
-    code = (
-        "import sys, wordfactor as wf; wf.tone(['up']); from wordfactor.sentiment import "
-        "tone_toward; assert not {'sklearn', 'scipy', 'torch'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    code = """
+import sys, wordfactor.sentiment.tone, wordfactor.sentiment.events, wordfactor as wf
+from wordfactor.sentiment import tone_toward
+assert wf.tone(["涨停", "up"])[0] > 0
+assert not {"sklearn", "scipy", "torch"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-X", "utf8", "-"], input=code.encode(), check=True)
 
 
 @pytest.mark.parametrize(("name", "least"), [("wind", 0.93), ("stockemotions", 0.75)])

@@ -1,6 +1,5 @@
 import numpy as np
 import polars as pl
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,19 +19,17 @@ def chunk(texts):
     return [(pl.Series(texts, dtype=pl.String), np.arange(len(texts)))]
 
 
-@pytest.mark.parametrize("term", TERMS)
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32 - 1))
-def test_the_prefilter_changes_no_count(term, seed):
+def test_the_prefilter_changes_no_count(seed):
     texts = ["".join(row) for row in np.random.default_rng(seed).choice(PIECES, (1000, 3))]
-    terms = pl.Series([term])
-    keys, (whole,) = term_keys(SCANNER, terms)
-    plain, quick = (
-        SCANNER.count(chunks, len(texts), keys)[0][:, whole]
-        for chunks in (chunk(texts), prefilter(chunk(texts), terms, SCANNER))
-    )
-    assert plain.any()
-    assert quick.tolist() == plain.tolist()
+    every, columns = term_keys(SCANNER, pl.Series(TERMS))
+    plain = SCANNER.count(chunk(texts), len(texts), every)[0][:, columns]
+    assert plain.any(axis=0).all()
+    for term, expected in zip(TERMS, plain.T, strict=True):
+        keys, (whole,) = term_keys(SCANNER, pl.Series([term]))
+        kept = prefilter(chunk(texts), pl.Series([term]), SCANNER)
+        assert SCANNER.count(kept, len(texts), keys)[0][:, whole].tolist() == expected.tolist()
 
 
 def test_texts_without_the_term_are_left_out():

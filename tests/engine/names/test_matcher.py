@@ -269,6 +269,11 @@ PIECES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def both_languages():
+    return Matcher(wf.read_stocks(table(CHINESE | ENGLISH)), zone="Asia/Shanghai")
+
+
 @given(
     st.lists(
         st.lists(st.sampled_from(PIECES), max_size=5).map("".join),
@@ -277,11 +282,15 @@ PIECES = [
         unique=True,
     )
 )
-def test_an_article_is_judged_alone(texts):
-    stocks = table(CHINESE | ENGLISH)
-    together = named(texts, stocks, calendar="XSHG")
-    assert together[-1:] == named(texts[-1:], stocks, calendar="XSHG")
-    assert together[::-1] == named(texts[::-1], stocks, calendar="XSHG")
+def test_an_article_is_judged_alone(both_languages, texts):
+    def hits_of_each(texts):
+        time = pd.Timestamp("2026-06-01", tz="UTC")
+        hits = both_languages.hits(pl.DataFrame({"time": time, "title": "", "text": texts}))
+        return [hits.filter(row=row).drop("row").rows() for row in range(len(texts))]
+
+    together = hits_of_each(texts)
+    assert together[-1:] == hits_of_each(texts[-1:])
+    assert together[::-1] == hits_of_each(texts[::-1])
 
 
 def test_a_column_of_articles_is_no_list_of_names():
