@@ -221,3 +221,17 @@ def test_the_factor_reads_chinese_codes_in_any_brackets(brackets):
     assert found["tone"].max() < -1 / 3
     assert found["event"].tolist() == ["price_move", "price_move", "earnings"]
     assert found["profit_change"].fillna(0).tolist() == [0, 0, -0.74]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [({}, -1), ({"tags": "codes"}, -1), ({"scorer": lambda texts: [1] * len(texts)}, 1)],
+)
+def test_headers_named_tone_and_event_are_not_the_users_own_when_mapped_away(options, expected):
+    times = pd.date_range("2026-06-01 08:00", periods=10)
+    news = pd.DataFrame({"time": times, "event": "青松股份跌停", "tone": "x", "codes": "600001"})
+    columns = {"event": "title", "tone": "unused"}
+    factor = wf.news_factor(
+        news, {"600001": "青松股份"}, columns=columns, signed=True, window=3, **options
+    )
+    assert set(factor.mentions["tone"].round()) == {expected}

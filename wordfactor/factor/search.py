@@ -15,7 +15,7 @@ import polars as pl
 from tqdm import tqdm
 
 from wordfactor.data import NewsPart, Table, news_parts, read_stocks
-from wordfactor.data.io.headers import OWN_FIELDS
+from wordfactor.data.io.headers import NEWS, OWN_FIELDS, Fields
 from wordfactor.engine.duplicates import article_keys, lead_fingerprints
 from wordfactor.engine.names.matcher import Matcher
 from wordfactor.engine.text import headlines
@@ -124,8 +124,7 @@ class Search:
 
     def is_given(self, name: str) -> bool:
         """Whether the news has a column of the user's own "tone", "event", "weight" or "id"."""
-        columns = self.reading["columns"]
-        return isinstance(columns, dict) and name in {*columns, *columns.values()}
+        return name in Fields(NEWS | dict.fromkeys(OWN_FIELDS, ""), self.reading["columns"]).mapped
 
     @property
     def finds_names(self) -> bool:
