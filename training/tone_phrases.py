@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from wordfactor.sentiment import cues, lexicon
+from wordfactor.sentiment import lexicon
 from wordfactor.sentiment.passages import NAME_HERE
 
 EXAMPLES = Path(__file__).with_name("tone_examples.txt")
@@ -121,10 +121,10 @@ def _sentences(language, each, draw):
         return [(cue, int(values[kind])) for kind in kinds for cue in words[kind]]
 
     polar = valued(
-        cues.SIGN, lexicon.BULLISH, lexicon.BEARISH, lexicon.BAD, lexicon.SURGE, lexicon.PLUNGE
+        lexicon.SIGN, lexicon.BULLISH, lexicon.BEARISH, lexicon.BAD, lexicon.SURGE, lexicon.PLUNGE
     )
-    moves = valued(cues.SIGN, lexicon.UP, lexicon.DOWN)
-    nouns = valued(cues.WORTH, lexicon.GOOD, lexicon.PROFIT, lexicon.COST, lexicon.BAD)
+    moves = valued(lexicon.SIGN, lexicon.UP, lexicon.DOWN)
+    nouns = valued(lexicon.WORTH, lexicon.GOOD, lexicon.PROFIT, lexicon.COST, lexicon.BAD)
     notices = NOTICES[language].replace("\n", "").split("|")
     pick, space = draw.choice, " " if language == "en" else ""
 

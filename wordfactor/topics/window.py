@@ -29,13 +29,12 @@ from wordfactor.market.codes import calendar_for
 from wordfactor.threads import in_threads
 from wordfactor.topics.inputs import Dictionary, company_names, make_tokenizer
 
-# Text is handed on about this much at a time.
-_CHUNK_BYTES = 24 << 20
-_NO_ARTICLES = pl.DataFrame(schema={"time": pl.Datetime("us"), "source": pl.Categorical})
-
 if TYPE_CHECKING:
     from wordfactor.engine.names.matcher import Matcher
 
+# Text is handed on about this much at a time.
+_CHUNK_BYTES = 24 << 20
+_NO_ARTICLES = pl.DataFrame(schema={"time": pl.Datetime("us"), "source": pl.Categorical})
 # In any time zone, a day has ended this long after its date began.
 _SURELY_OVER = pd.Timedelta(days=2)
 _BATCH_BYTES = 1 << 20

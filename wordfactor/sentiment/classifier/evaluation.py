@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 from wordfactor.data import Table
@@ -310,6 +309,8 @@ def _add_chart(page: Page, classifier: SentimentClassifier, test: pd.DataFrame) 
 
 
 def _in_two_dimensions(vectors: np.ndarray | sparse.csr_matrix) -> np.ndarray:
+    from sklearn.decomposition import PCA, TruncatedSVD  # only a page waits for these
+
     if min(vectors.shape) <= 2:
         return np.zeros((vectors.shape[0], 2))
     reducer = TruncatedSVD(2, random_state=0) if sparse.issparse(vectors) else PCA(2)
