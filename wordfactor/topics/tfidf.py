@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wordfactor.data import Table
 from wordfactor.engine.terms.matrix import inverse_frequency, learn_terms, tf_idf
-from wordfactor.engine.terms.stop_words import StopWords, without_stop_words
-from wordfactor.engine.terms.tokens import TokenizerChoice, Tokens
+from wordfactor.engine.terms.tokens import StopWords, TokenizerChoice, Tokens, without_stop_words
 from wordfactor.engine.text import as_texts
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.topics.inputs import Dictionary, Texts, corpus, listed_names, make_tokenizer
@@ -35,7 +34,7 @@ class Tfidf(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # typ
         tokenizer: "rjieba", "jieba" (slower), or a function from a text to its tokens.
         dictionary: More words for rjieba or jieba: a list, or a text file with
             `word [frequency]` on each line.
-        stocks: A stock list, as for `read_stocks`. Its names always stay whole.
+        stocks: A stock list, whose names always stay whole.
 
     Attributes:
         idf_: The IDF of each column, once fitted.

@@ -1,4 +1,7 @@
-"""Find the companies that a batch of articles names. Each article is judged on its own text."""
+"""Find the companies that a batch of articles names. Each article is judged on its own text.
+
+The checks that hold in any language are here: overlaps, ignored phrases and codes that add nothing.
+"""
 
 import gc
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,15 +12,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.engine.names import overlaps
-from wordfactor.engine.names.buffer import TextBuffer
 from wordfactor.engine.names.chinese.judge import ChineseJudge
 from wordfactor.engine.names.english.judge import EnglishJudge
-from wordfactor.engine.names.hits import Hits
-from wordfactor.engine.names.index import UNKNOWN, Literals, Occurrences, SpellingIndex
-from wordfactor.engine.names.kinds import Kind, Reason
-from wordfactor.engine.names.scan import Scanner
-from wordfactor.engine.names.shapes import Shape, ShapeReader, shapes_for
+from wordfactor.engine.names.hits import Hits, Kind, Reason, TextBuffer, matches
+from wordfactor.engine.names.index import UNKNOWN, SpellingIndex
+from wordfactor.engine.names.scan import Matches
+from wordfactor.engine.names.shapes import ShapeReader, shapes_for
 from wordfactor.engine.names.spellings import as_table, list_spellings, users_spellings
 from wordfactor.engine.text import has_han, is_alphanumeric
 from wordfactor.errors import InputError
@@ -26,6 +26,28 @@ from wordfactor.market import StockList
 _SHOWN_BYTES = 60
 _MAX_NAME = 500
 _LONGEST_BYTES = 2**16  # more than any spelling has
+
+# Room for " Inc (" between a name and its code.
+_CODE_GAP_BYTES = 16
+_OPENS_BRACKET = r"^[^\n]*[(（<]"
+# Hits with these reasons do mean the company, whether or not they count.
+_MEANS_THE_COMPANY = [Reason.NONE, Reason.QUOTED_AS_A_SOURCE, Reason.ACTING_FOR_A_CLIENT]
+# What precedes the six digits of an index or a fund, whose codes overlap with stocks'.
+_INDEX_OR_FUND = r"(指数?|ETF|LOF|基金|混合|债券|货币|联接|[0-9]{2}0|50)[A-C]? ?[(（]?(基金|指数)?$"
+_INDEX_OR_FUND_BYTES = 18
+_LAST_ASCII = 127
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects and no cycles. Looking for some costs 0.4 s on 20,000 names."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Matcher:
@@ -41,6 +63,7 @@ class Matcher:
         assets: The stock list's order of assets, in which hits give their positions.
     """
 
+    @_collector_paused()
     def __init__(
         self,
         stocks: pd.DataFrame,
@@ -51,21 +74,15 @@ class Matcher:
     ) -> None:
         self.assets = StockList(stocks).assets
         self.zone = zone
-        with _collector_paused():
-            self._compile(stocks, aliases or {}, ignore or [])
-
-    def _compile(
-        self, stocks: pd.DataFrame, aliases: Mapping[str, Iterable[str]], ignore: Iterable[str]
-    ) -> None:
         listed = list_spellings(stocks)
-        spellings = listed + users_spellings(listed, aliases, ignore)
+        spellings = listed + users_spellings(listed, aliases or {}, ignore or [])
         columns = list(zip(*spellings, strict=True))  # kept rows would keep the collector busy
         self._listed_columns = [column[: len(listed)] for column in columns]
         _check_lengths(columns[0])
         self._index = index = SpellingIndex(columns, self.assets)
         shapes = shapes_for(self.assets.tolist(), index.found_by)
         self._shapes = ShapeReader(shapes, index.number)
-        self._scanner, self._meanings = _scanner(index.literals(spellings), shapes, len(index))
+        self._scanner, self._meanings = index.scanner(spellings, shapes)
         self._judges = _judges(index, self.assets)
 
     @cached_property
@@ -88,14 +105,14 @@ class Matcher:
         found = self._occurrences(text)
         rows = text.rows(found.start)
         hits = self._index.hits(found, text, rows, self._days(batch["time"], rows))
-        overlaps.reject_overlapped(hits)
-        overlaps.reject_ignored(hits)
+        _reject_overlapped(hits)
+        _reject_ignored(hits)
         if not explain:
             hits = hits[hits.reason == Reason.NONE]
-        overlaps.reject_other_codes(hits)
+        _reject_other_codes(hits)
         for judge in self._judges:
             judge.judge(hits)
-        overlaps.reject_codes_after_names(hits)
+        _reject_codes_after_names(hits)
         if not explain:
             return _places(hits[hits.counting()])
         hits = hits[hits.kind != Kind.IGNORE]
@@ -107,7 +124,7 @@ class Matcher:
         dates = times[rows[is_new]].dt.convert_time_zone(self.zone).dt.date()
         return dates.to_physical().to_numpy().take(is_new.cumsum() - 1)
 
-    def _occurrences(self, text: TextBuffer) -> Occurrences:
+    def _occurrences(self, text: TextBuffer) -> Matches:
         """The spellings in a batch, in order of their start and then with the longest first."""
         literal, start, end = self._scanner.scan(text.data)
         meaning = self._meanings.take(literal)
@@ -119,33 +136,7 @@ class Matcher:
         kept = np.flatnonzero((spelling != UNKNOWN) & ~_inside_a_word(text, end))
         start, end = start.take(kept), end.take(kept)
         order = np.argsort(start * _LONGEST_BYTES - (end - start), kind="stable")
-        return Occurrences(spelling.take(kept.take(order)), start.take(order), end.take(order))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes many objects and no cycles. Looking for some costs 0.4 s on 20,000 names."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-def _scanner(literals: Literals, shapes: list[Shape], spellings: int) -> tuple[Scanner, np.ndarray]:
-    """A scanner, and what each of its literals stands for: a spelling, or a shape that it opens.
-
-    The shapes are numbered after the spellings.
-    """
-    texts, caseless, numbers = literals
-    for number, shape in enumerate(shapes, spellings):
-        texts += shape.openings
-        # An opening such as 代码 joins the Chinese names, which spares a walk of its own.
-        caseless += [not text[0].isascii() for text in shape.openings]
-        numbers += [number] * len(shape.openings)
-    return Scanner(texts, caseless), np.array(numbers)
+        return Matches(spelling.take(kept.take(order)), start.take(order), end.take(order))
 
 
 def _check_lengths(texts: Iterable[str]) -> None:
@@ -201,3 +192,55 @@ def _explanations(hits: Hits) -> pl.DataFrame:
             "reason": pl.Series([str(reason) for reason in Reason]).gather(hits.reason),
         }
     )
+
+
+def _reject_overlapped(hits: Hits) -> None:
+    """Where spans overlap, the longer wins, and then the earlier."""
+    new = hits.new_spans()
+    start, end = hits.start[new], hits.end[new]
+    lost = end <= _furthest_ends(end)[:-1]  # wholly inside an earlier span
+    outer = np.flatnonzero(~lost)
+    crossing = np.flatnonzero(start[outer[1:]] < end[outer[:-1]])
+    for left, right in zip(outer[crossing], outer[crossing + 1], strict=True):
+        if not lost[left]:
+            left_is_shorter = end[left] - start[left] < end[right] - start[right]
+            lost[left if left_is_shorter else right] = True
+    span_of_hit = np.cumsum(new) - 1
+    hits.reason[lost[span_of_hit]] = Reason.PART_OF_A_LONGER_NAME
+
+
+def _reject_ignored(hits: Hits) -> None:
+    """Nothing counts inside a phrase that the user ignores."""
+    is_phrase = hits.kind == Kind.IGNORE
+    if is_phrase.any():
+        phrases_begun = np.searchsorted(hits.start[is_phrase], hits.start, side="right")
+        inside = hits.end <= _furthest_ends(hits.end[is_phrase])[phrases_begun]
+        hits.reason[inside] = Reason.IGNORED_PHRASE
+
+
+def _reject_other_codes(hits: Hits) -> None:
+    """Six digits with no exchange may be the code of an index or a fund."""
+    first_byte = hits.text.data[hits.start]
+    # Such a code opens with "(", "（" or "代码". Every other opens with a letter, a digit or "$".
+    no_exchange = (first_byte == ord("(")) | (first_byte > _LAST_ASCII)
+    bare = np.flatnonzero((hits.kind == Kind.CODE) & no_exchange)
+    other = matches(hits[bare].before(_INDEX_OR_FUND_BYTES), _INDEX_OR_FUND)
+    hits.reason[bare[other]] = Reason.NOT_A_STOCK_CODE
+
+
+def _reject_codes_after_names(hits: Hits) -> None:
+    """A name with its code in brackets is one occurrence, which counts only if the name does."""
+    meant = np.flatnonzero(np.isin(hits.reason, _MEANS_THE_COMPANY))
+    name, code = meant[:-1], meant[1:]
+    follows = (hits.kind[code] == Kind.CODE) & (hits.kind[name] != Kind.CODE)
+    name, code = name[follows], code[follows]
+    same = (hits.asset[name] == hits.asset[code]) & (hits.row[name] == hits.row[code])
+    near = same & (hits.start[code] - hits.end[name] <= _CODE_GAP_BYTES)
+    name, code = name[near], code[near]
+    in_brackets = matches(hits.text.between(hits.end[name], hits.end[code]), _OPENS_BRACKET)
+    hits.reason[code[in_brackets]] = Reason.CODE_OF_THE_NAME_BEFORE_IT
+
+
+def _furthest_ends(ends: np.ndarray) -> np.ndarray:
+    """How far the first n spans reach, for each n from 0 to all of them."""
+    return np.append(0, np.maximum.accumulate(ends))
