@@ -363,6 +363,10 @@ def test_days_that_a_download_never_reached_are_no_zeros(feed, tmp_path):
     download(tmp_path, "a", thin, covered)
     assert build(thin).outages.empty
     assert build(tmp_path).outages.strftime("%m-%d").tolist() == ["12-05", "12-06"]
+    terms = wf.term_history(tmp_path, "copper", start="2023-12-01", calendar="XSHG").set_index(
+        "date"
+    )
+    assert terms.index[terms["baseline"].isna()].strftime("%m-%d").tolist() == ["12-05", "12-06"]
 
 
 def test_a_download_withdraws_nothing_from_the_news_before_it(feed, tmp_path):

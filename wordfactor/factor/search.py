@@ -32,6 +32,7 @@ _MODEL_FILES = (
     "engine/hashing.py",
     "engine/ngrams.py",
     "engine/text.py",
+    "market/codes.py",
     "sentiment/*.*",
 )
 # So many of a scorer's answers are kept, to tell later whether it is still the same scorer.

@@ -78,7 +78,8 @@ class Archive:
         if not calendar and cutoff is not None:
             raise InputError("cutoff needs trading days. Give stocks or calendar as well.")
         self.clock = Clock(calendar, cutoff or "open", tz) if calendar else None
-        self._parts = news_parts(news, columns=columns, tz=tz, dayfirst=dayfirst)
+        reading: dict[str, Any] = {"columns": columns, "tz": tz, "dayfirst": dayfirst}
+        self._parts = news_parts(news, **reading)
 
         def index(part: NewsPart) -> pl.DataFrame:
             source = pl.col("source").cast(pl.Categorical)
@@ -96,7 +97,9 @@ class Archive:
         self._first_rows = np.cumsum([0, *map(len, indexed)])
         if not len(self.times):
             raise InputError("The news is empty. Give at least one article.")
-        self._deliveries = Deliveries.of(articles, self.clock)
+        # Without trading days, other news cannot be placed beside what a download has noted.
+        noted = None if self.clock is None else news
+        self._deliveries = Deliveries.of(articles, self.clock, noted, **reading)
         self.first, self.last = self._deliveries.span(self.clock)
 
     def feed(self, days: NewsDays) -> Feed:
