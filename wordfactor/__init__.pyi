@@ -8,7 +8,7 @@ from .data.fetch import fetch_news as fetch_news
 from .data.fetch import fetch_prices as fetch_prices
 from .data.fetch import fetch_stocks as fetch_stocks
 from .data.lists.holdings import read_holdings as read_holdings
-from .data.simulate.market import simulate as simulate
+from .data.simulate import simulate as simulate
 from .errors import InputError as InputError
 from .errors import StaleNewsError as StaleNewsError
 from .factor import Factor as Factor

@@ -20,9 +20,10 @@ from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
-from wordfactor.data.fetch import FetchError, akshare_client, akshare_news, waiting
+from wordfactor.data.coverage import download_gaps, read_coverage, seconds
+from wordfactor.data.fetch import FetchError, waiting
+from wordfactor.data.fetch import akshare as provider
 from wordfactor.data.fetch.folder import Folder
-from wordfactor.data.news.coverage import download_gaps, read_coverage, seconds
 from wordfactor.market.clock import Clock
 
 pytestmark = pytest.mark.skipif(not find_spec("akshare"), reason="akshare is not installed")
@@ -155,7 +156,7 @@ def sites(monkeypatch, pauses):
     # Should a request ever slip past the transport, it too ends at this server.
     for name in ["https_proxy", "http_proxy", "HTTPS_PROXY", "HTTP_PROXY"]:
         monkeypatch.setenv(name, address)
-    monkeypatch.setattr(akshare_client, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(provider, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(waiting, "now", lambda: fake.now.tz_localize("Asia/Shanghai"))
     yield fake
     finished.set()
@@ -226,7 +227,7 @@ def test_only_what_paging_cannot_reach_is_a_gap(
     collect, sites, tmp_path, monkeypatch, history, most_pages
 ):
     sites.history = history
-    monkeypatch.setitem(akshare_news.MOST_PAGES, "sina", most_pages)
+    monkeypatch.setitem(provider.MOST_PAGES, "sina", most_pages)
     assert len(collect(90)) == 20 + 60
     assert gaps(tmp_path) == [("sina", "2024-03-04 23:30:01", "2024-03-05 00:01:00")]
 
@@ -300,7 +301,7 @@ def test_an_edited_article_counts_once(collect, sites):
 
 
 def test_dead_wires_stop_no_other_and_are_asked_less_often(collect, sites, monkeypatch, tmp_path):
-    monkeypatch.setattr(akshare_client, "TIMEOUT_SECONDS", 0.4)
+    monkeypatch.setattr(provider, "TIMEOUT_SECONDS", 0.4)
     sites.faults = {"eastmoney": "drip", "cls": "garbled", "10jqka": 403, "futunn": "hang"}
     news = collect(sites.faults.clear, source=None)
     assert news["source"].value_counts().to_dict() == dict.fromkeys(WIRES.values(), 20) | {
@@ -324,7 +325,7 @@ def test_a_killed_collector_ends_with_everything_or_a_gap(sites, collect, tmp_pa
     """Time moves on with every request, and at times while the collector is down."""
     rng, began, folder = random.Random(0), sites.now, tmp_path / "killed"
     script = (
-        "import sys, wordfactor as wf; from wordfactor.data.fetch import akshare_client as client;"
+        "import sys, wordfactor as wf; from wordfactor.data.fetch import akshare as client;"
         "client.PAUSE_SECONDS = 0;"
         "wf.fetch_news(sys.argv[1], provider='akshare', source='sina,cls', every=0.001)"
     )

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordfactor as wf
+from wordfactor.data.coverage import BEIJING, download_gaps, merged, read_coverage, seconds
 from wordfactor.data.fetch.folder import Folder, by_day
-from wordfactor.data.news.coverage import BEIJING, download_gaps, merged, read_coverage, seconds
 from wordfactor.market.clock import Clock
 
 STORED = Path(__file__).with_name("format_1")

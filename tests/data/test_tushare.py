@@ -15,7 +15,8 @@ from click.testing import CliRunner
 import wordfactor as wf
 from wordfactor.cli import main
 from wordfactor.data import read_members
-from wordfactor.data.fetch import FetchError, folder, tushare_client
+from wordfactor.data.fetch import FetchError, folder
+from wordfactor.data.fetch import tushare as provider
 
 DAY = {"start": "2024-03-04", "end": "2024-03-04"}
 WEEK = {"start": "2024-03-04", "end": "2024-03-08"}
@@ -123,7 +124,9 @@ def test_a_stalled_source_is_reported_and_asked_again(tushare, tmp_path, set_clo
 
 @pytest.mark.parametrize("fault", [500, 404, 200, "timeout", "查询数据失败，请确认参数！"])
 def test_a_passing_fault_is_retried(tushare, tmp_path, pauses, monkeypatch, fault):
-    monkeypatch.setattr(tushare_client, "TIMEOUT_SECONDS", 0.4 if fault == "timeout" else 30)
+    monkeypatch.setattr(
+        "wordfactor.data.fetch.tushare.TIMEOUT_SECONDS", 0.4 if fault == "timeout" else 30
+    )
     tushare.tables["news"], tushare.faults = flashes(3), [fault]
     assert len(texts(wf.fetch_news(tmp_path, **DAY))) == 3
     assert pauses[0] == 1
@@ -201,7 +204,7 @@ def sent(monkeypatch):
 
 def ask_once(endpoint, **params):
     with pytest.raises(FetchError):
-        tushare_client.Client()._ask(endpoint, params)
+        provider.Client()._ask(endpoint, params)
 
 
 def test_the_token_travels_over_https_even_if_redirected(sent, pauses, tmp_path):
@@ -218,14 +221,14 @@ def test_plain_http_goes_only_to_this_machine(sent, monkeypatch, tmp_path):
     monkeypatch.setenv("TUSHARE_URL", "http://localhost/dataapi")
     monkeypatch.setenv("http_proxy", "http://proxy.invalid")
     monkeypatch.setenv("no_proxy", "elsewhere.invalid")
-    ask_once(tushare_client.Endpoint("news", cap=1, key="title"))
+    ask_once(provider.Endpoint("news", cap=1, key="title"))
     assert [proxy or None for _, proxy in sent] == [None]
 
 
 def test_the_request_is_the_one_that_tushares_client_sends(sent):
     import tushare
 
-    ask_once(tushare_client.Endpoint("daily", cap=1, key="ts_code close"), trade_date="20240304")
+    ask_once(provider.Endpoint("daily", cap=1, key="ts_code close"), trade_date="20240304")
     with contextlib.suppress(ValueError):  # the reply is empty
         tushare.pro_api("secret").daily(fields="ts_code,close", trade_date="20240304")
     ours, theirs = (

@@ -3,8 +3,8 @@ import pytest
 import requests
 
 import wordfactor as wf
+from wordfactor.data.coverage import download_gaps, read_coverage
 from wordfactor.data.fetch import FetchError
-from wordfactor.data.news.coverage import download_gaps, read_coverage
 from wordfactor.market.clock import Clock
 
 BARS = {"2024-03-04": (100.0, 99.0), "2024-03-05": (102.0, 102.0)}

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordfactor as wf
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.dated import partial_dates
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.attributes import wide_table
 from wordfactor.factor.gaps import find_gaps

@@ -23,8 +23,8 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import news_parts
+from wordfactor.data.coverage import read_note
 from wordfactor.data.io.sources import expand
-from wordfactor.data.news.coverage import read_note
 from wordfactor.errors import InputError, WriteError
 from wordfactor.factor import Factor, news_factor
 from wordfactor.factor.storage import read_noted_factor, write_factor

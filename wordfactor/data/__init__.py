@@ -5,14 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from wordfactor.data.account import Account, keeping
+from wordfactor.data.account import Account, recording
 from wordfactor.data.io.partitions import read_table
-from wordfactor.data.io.sources import Table
-from wordfactor.data.io.text import read_lines
+from wordfactor.data.io.sources import Table, read_lines
 from wordfactor.data.lists.holdings import read_holdings
 from wordfactor.data.lists.members import read_members
 from wordfactor.data.lists.stocks import read_stocks
-from wordfactor.data.news.reader import NewsPart, news_parts, read_articles, read_news, read_times
+from wordfactor.data.news import NewsPart, news_parts, read_articles, read_news, read_times
 from wordfactor.data.prices.reader import read_prices
 from wordfactor.errors import check_choice
 
@@ -50,6 +49,6 @@ def account_of(kind: str, source: Any, **options: Any) -> Account:
     """
     check_choice("kind", kind, _READERS)
     read, dates = _READERS[kind]
-    with keeping() as notes:
+    with recording() as notes:
         table = read(source, **options)
     return notes.account(len(table), pd.concat([table[name] for name in dates]))

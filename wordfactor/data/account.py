@@ -70,12 +70,12 @@ _OPEN: ContextVar[Ledger | None] = ContextVar("ledger", default=None)
 
 
 def ledger() -> Ledger:
-    """Where a reader notes what it finds of a whole input. Outside `keeping`, it is thrown away."""
+    """Where a reader notes what it finds of a whole input. It is lost outside `recording`."""
     return _OPEN.get() or Ledger()
 
 
 @contextmanager
-def keeping() -> Iterator[Ledger]:
+def recording() -> Iterator[Ledger]:
     """Keep the notes of the readers that this thread calls."""
     token = _OPEN.set(Ledger())
     try:

@@ -15,8 +15,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import read_table
-from wordfactor.data.completeness import has_stopped, partial_dates
-from wordfactor.data.dated import by_date
+from wordfactor.data.dated import by_date, has_stopped, partial_dates
 from wordfactor.data.io import headers
 from wordfactor.data.io.parse_values import parse_numbers
 from wordfactor.data.io.sheets import Column, to_polars

@@ -11,8 +11,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table, read_members, read_prices
-from wordfactor.data.prices.bars import load_bars
-from wordfactor.data.prices.exits import adjusted_closes
+from wordfactor.data.prices.bars import adjusted_closes, load_bars
 from wordfactor.engine.names.spellings import spellings
 from wordfactor.errors import InputError, check_choice, check_number
 from wordfactor.factor.aliases import Aliases, Phrases

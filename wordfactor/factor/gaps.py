@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.completeness import has_stopped
+from wordfactor.data.dated import has_stopped
 from wordfactor.factor.alignment import Alignment
 from wordfactor.factor.factor import Factor
 from wordfactor.factor.panel import Panel

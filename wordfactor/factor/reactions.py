@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.prices.bars import Bars
-from wordfactor.data.prices.exits import adjusted_closes, adjusted_entries, fill_exits
+from wordfactor.data.prices.bars import Bars, adjusted_closes, adjusted_entries, fill_exits
 from wordfactor.market import Clock
 
 # With fewer assets there is no market to measure against.

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data import Table
-from wordfactor.data.news.coverage import read_coverage
+from wordfactor.data.coverage import read_coverage
 from wordfactor.engine.days import NewsDays
 from wordfactor.feed.hours import HOUR, Hours, silences
 from wordfactor.market.clock import MARGIN, Clock

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.news.coverage import download_gaps
+from wordfactor.data.coverage import download_gaps
 from wordfactor.engine.days import NewsDays
 from wordfactor.feed.deliveries import Deliveries
 from wordfactor.feed.hours import HOUR, TICK, Hours, silences

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.prices.exits import adjusted_closes, adjusted_entries, fill_exits
+from wordfactor.data.prices.bars import adjusted_closes, adjusted_entries, fill_exits
 from wordfactor.errors import InputError, check_count
 from wordfactor.factor import Alignment
 from wordfactor.factor.attributes import AttributeGrid

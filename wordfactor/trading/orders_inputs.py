@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table, read_prices
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.dated import partial_dates
 from wordfactor.errors import InputError
 from wordfactor.factor import Factor
 from wordfactor.factor.steps.values import Between

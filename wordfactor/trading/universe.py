@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table, read_prices
-from wordfactor.data.prices.exits import adjusted_closes
+from wordfactor.data.prices.bars import adjusted_closes
 from wordfactor.errors import InputError, check_choice
 from wordfactor.factor import Alignment, FactorLike, as_factor
 from wordfactor.market.markets.mainland import STOCK_BOARDS

@@ -14,8 +14,7 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.fetch import akshare_client, akshare_news, baostock, market, tushare, yahoo
-from wordfactor.data.fetch.akshare_client import Akshare
+from wordfactor.data.fetch import akshare, baostock, market, tushare, yahoo
 from wordfactor.data.fetch.folder import opened, save_table
 from wordfactor.data.fetch.market import Listings
 from wordfactor.data.fetch.tushare import Tushare
@@ -84,7 +83,7 @@ def fetch_news(
         if assets is not None:
             log.warning("akshare's news covers the whole market, so the assets are ignored.")
         return _from_akshare(out, start, end, sources, every)
-    if every is not None or akshare_news.ANNOUNCEMENTS in sources:
+    if every is not None or akshare.ANNOUNCEMENTS in sources:
         raise InputError('every= and announcements need provider="akshare" (--provider akshare).')
     if _provider(provider, listings.codes, "akshare") == "yahoo":
         with opened(out, "Yahoo articles") as folder:
@@ -167,8 +166,8 @@ def fetch_stocks(
             raise InputError(f"The stock list is saved as .parquet or .csv; got {out}.")
         path /= "stocks.parquet"
     if provider == "akshare":
-        with closing(Akshare()) as akshare:
-            table, is_whole = akshare_client.stocks(akshare)
+        with closing(akshare.Akshare()) as client:
+            table, is_whole = akshare.stocks(client)
     else:
         table, is_whole = Tushare().stocks()
     if not is_whole and _holds_more(path, table):
@@ -243,10 +242,10 @@ def _from_akshare(
     out: PathLike, start: Any, end: Any, sources: list[str], every: float | None
 ) -> Path:
     for name in sources:
-        check_choice("source", name, [*akshare_news.WIRES, akshare_news.ANNOUNCEMENTS])
-    wires = [name for name in sources or akshare_news.WIRES if name in akshare_news.WIRES]
+        check_choice("source", name, [*akshare.WIRES, akshare.ANNOUNCEMENTS])
+    wires = [name for name in sources or akshare.WIRES if name in akshare.WIRES]
     is_dated = start is not None or end is not None
-    wants_history = akshare_news.ANNOUNCEMENTS in sources or (is_dated and not sources)
+    wants_history = akshare.ANNOUNCEMENTS in sources or (is_dated and not sources)
     if every is not None:
         check_number("every", every, above=0)
         if wants_history:
@@ -257,13 +256,13 @@ def _from_akshare(
     if is_dated and not wants_history:
         log.warning("The wires give only their latest news, so the dates are ignored.")
     days = pd.date_range(*_span(start, end)) if wants_history else None
-    with closing(Akshare()) as client:
-        with opened(out, akshare_news.HOLDS) as folder:
+    with closing(akshare.Akshare()) as client:
+        with opened(out, akshare.HOLDS) as folder:
             path = folder.path
         # The wires come first, since their news passes. If none answers, the rest is still fetched.
-        silent = akshare_news.collect(client, path, wires, every)
+        silent = akshare.collect(client, path, wires, every)
         if days is not None:
-            akshare_news.announcements(client, path, days)
+            akshare.announcements(client, path, days)
     if wires and silent == wires:
         raise FetchError(
             f"No wire answered ({', '.join(wires)}). Run again later. If it lasts, the sites may "

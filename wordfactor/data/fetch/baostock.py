@@ -24,7 +24,7 @@ from wordfactor.data.fetch.waiting import (
     DAY,
     LONGEST_QUOTE,
     FetchError,
-    PassingFault,
+    TransientError,
     beijing_now,
     retry,
 )
@@ -102,7 +102,7 @@ class Baostock:
             texts = rows.select(pl.col(list(schema)).cast(pl.String).replace("", None))
             table = texts.cast(pl.Schema(schema))
         except (TypeError, ValueError, pl.exceptions.PolarsError):
-            raise PassingFault(f"baostock's {query} sent a garbled table.") from None
+            raise TransientError(f"baostock's {query} sent a garbled table.") from None
         self.is_logged_in = True
         return table
 
@@ -112,7 +112,7 @@ class Baostock:
             with redirect_stdout(io.StringIO()):
                 reply = getattr(self._client, function)(*arguments)
         except (LookupError, TypeError, ValueError):
-            raise PassingFault(f"baostock's {function} sent a garbled reply.") from None
+            raise TransientError(f"baostock's {function} sent a garbled reply.") from None
         said = f"{reply.error_code} {reply.error_msg}"[:LONGEST_QUOTE]
         if reply.error_code == _BLACKLISTED:
             raise FetchError(
@@ -120,7 +120,7 @@ class Baostock:
                 "connections at once. Stop any other program that uses it, and run again tomorrow."
             )
         if reply.error_code not in (_SUCCESS, _UNKNOWN_CODE):
-            raise PassingFault(f"baostock's {function} failed: {said}.")
+            raise TransientError(f"baostock's {function} failed: {said}.")
         return reply
 
 

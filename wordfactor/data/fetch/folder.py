@@ -18,8 +18,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordfactor.data.fetch.waiting import log
-from wordfactor.data.news.coverage import NOTE_KEY, Span, read_note, seconds
+from wordfactor.data.coverage import NOTE_KEY, Span, read_note, seconds
+from wordfactor.data.fetch.waiting import log, with_progress
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike, replacing
 
@@ -45,9 +45,9 @@ class Folder:
         """What was noted with a file; nothing if it is missing or damaged."""
         return read_note(self.file(name))
 
-    def is_complete(self, name: str) -> bool:
-        """Whether a file was written after its period had settled, and so needs no refetching."""
-        return bool(self.note(name).get("complete"))
+    def incomplete(self, names: Iterable[str], unit: str) -> Iterable[str]:
+        """The files to fetch, under a progress bar: all but those saved after they had settled."""
+        return with_progress([name for name in names if not self.note(name).get("complete")], unit)
 
     def read(self, name: str, schema: Mapping[str, Any]) -> pl.DataFrame:
         """The file's rows in the columns of `schema`; none if there is no such file.
@@ -146,7 +146,7 @@ def _noted(note: dict[str, Any]) -> dict[str, str]:
     return {NOTE_KEY.decode(): json.dumps({"format": _FORMAT, **note})}
 
 
-def reach(times: Iterable[int]) -> tuple[int, int]:
+def time_range(times: Iterable[int]) -> tuple[int, int]:
     """The oldest and newest of a reply's Unix times, but for a pinned or misdated article."""
     ordered = sorted(times)
     # The middle half sets the scale. A stray lies beyond a silence several times as long.

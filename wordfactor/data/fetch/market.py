@@ -14,10 +14,10 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.dated import partial_dates
 from wordfactor.data.fetch import waiting
 from wordfactor.data.fetch.folder import Folder
-from wordfactor.data.fetch.waiting import DAY, FetchError, beijing_now, counted, log, warn_of
+from wordfactor.data.fetch.waiting import DAY, FetchError, beijing_now, log, warn_of, with_progress
 from wordfactor.errors import InputError
 from wordfactor.market.clock import Clock
 from wordfactor.market.codes import calendar_of
@@ -72,7 +72,7 @@ def _has_opened(calendar: str | None, start: pd.Timestamp, end: pd.Timestamp) ->
 def bars_by_day(folder: Folder, start: pd.Timestamp, end: pd.Timestamp, provider: Any) -> None:
     """Every A-share's bars, a file for each trading day."""
     counts, lacking = [], []
-    for day in counted(Clock("XSHG").trading_days(start, end), "days"):
+    for day in with_progress(Clock("XSHG").trading_days(start, end), "days"):
         name, settled = f"{day:%Y-%m-%d}", beijing_now() > day + A_SHARES_SETTLED
         if (note := folder.note(name)).get("complete"):
             counts.append(note.get("assets", 0))
@@ -93,7 +93,7 @@ def bars_by_asset(
 ) -> None:
     """Some A-shares' bars, a file for each. Raw bars are never restated, so new ones are added."""
     date, days, idle = next(iter(provider.schema)), Clock("XSHG").trading_days(start, end), []
-    for asset in counted(assets.trading(start, end), "stocks"):
+    for asset in with_progress(assets.trading(start, end), "stocks"):
         held, spans = folder.read(asset, provider.schema), [(start, end)]
         # What the file will cover. A day that has not settled is asked for again.
         first, last = start, min(end, (beijing_now() - A_SHARES_SETTLED).normalize())
@@ -120,8 +120,7 @@ def members_by_month(
 ) -> None:
     """An index's snapshots, a file a month, from the month before `start`, which holds on it."""
     months = pd.period_range(start.to_period("M") - 1, end.to_period("M"))
-    missing = [month for month in months if not folder.is_complete(str(month))]
-    for month in counted(missing, "months"):
+    for month in map(pd.Period, folder.incomplete(map(str, months), "months")):
         settled = beijing_now() > month.end_time + _MONTH_SETTLED
         rows = provider.members(index, month)
         if rows.is_empty() and index in provider.twins and not folder.note(str(month)):

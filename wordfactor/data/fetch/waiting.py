@@ -24,7 +24,7 @@ class FetchError(WordfactorError):
     """A download that stopped. What had been saved is whole, and a rerun carries on from there."""
 
 
-class PassingFault(FetchError):
+class TransientError(FetchError):
     """A timeout, a server error or a garbled reply."""
 
 
@@ -63,10 +63,10 @@ def retry(attempt: Callable[..., T], *arguments: Any, **options: Any) -> T:
             log.warning("%s Waiting %d seconds.", limit, limit.pause)
             waited += limit.pause
             sleep(limit.pause)
-        except PassingFault as fault:
+        except TransientError as fault:
             if (pause := next(pauses, None)) is None:
                 tries = len(_RETRY_SECONDS) + 1
-                raise PassingFault(f"{fault} It failed {tries} times. Run again later.") from None
+                raise TransientError(f"{fault} It failed {tries} times. Run again later.") from None
             log.warning("%s Trying again in %d s.", fault, pause)
             sleep(pause)
 
@@ -81,11 +81,11 @@ def warn_of(names: list[str], message: str) -> None:
 def check_dated(dated: int, sent: int, source: str) -> None:
     """Account for the articles of a reply that have no time. If none has one, it has failed."""
     if sent and not dated:
-        raise PassingFault(f"{source} sent news of an unknown shape, without times.")
+        raise TransientError(f"{source} sent news of an unknown shape, without times.")
     if dated < sent:
         log.warning("Left out %d articles that %s sent with no time.", sent - dated, source)
 
 
-def counted(items: Collection[T], unit: str) -> Iterable[T]:
+def with_progress(items: Collection[T], unit: str) -> Iterable[T]:
     """`items`, under a progress bar if the work is long and someone is watching."""
     return tqdm(items, unit=f" {unit}", delay=2, disable=None, leave=False)

@@ -10,21 +10,21 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
+from wordfactor.data.coverage import BY_ASSET, Span, merged, seconds, seen_unrecorded
 from wordfactor.data.fetch import waiting
-from wordfactor.data.fetch.folder import Folder, by_day, reach
+from wordfactor.data.fetch.folder import Folder, by_day, time_range
 from wordfactor.data.fetch.market import A_SHARES_SETTLED, Listings
 from wordfactor.data.fetch.waiting import (
     DAY,
     LONGEST_QUOTE,
     FetchError,
-    PassingFault,
     RateLimit,
+    TransientError,
     check_dated,
-    counted,
     retry,
     warn_of,
+    with_progress,
 )
-from wordfactor.data.news.coverage import BY_ASSET, Span, merged, seconds, seen_unrecorded
 from wordfactor.market.codes import is_a_share
 
 _BARS = {"Open": "open", "High": "high", "Low": "low", "Close": "close", "Adj Close": "adj_close",
@@ -108,7 +108,7 @@ def news(folder: Folder, listings: Listings, session: Any) -> None:
         if items := latest(asset) or latest(asset):
             found = [article for item in items if (article := _article(item, asset))]
             check_dated(len(found), len(items), f"Yahoo's page of {asset}")
-            oldest, newest = reach(seconds(article["published"]) for article in found)
+            oldest, newest = time_range(seconds(article["published"]) for article in found)
             articles.extend(found)
             spans.append((asset, oldest, min(asked, newest + _QUIET_SECONDS)))
         else:
@@ -134,13 +134,13 @@ def _is_beyond_yahoo(asset: str, listings: Listings) -> bool:
 def _for_each(assets: list[str], work: Callable[[str], None]) -> None:
     """Do `work` for as many assets as possible, and then name those that failed."""
     failures, streak = {}, 0
-    for at, asset in enumerate(counted(assets, "stocks")):
+    for at, asset in enumerate(with_progress(assets, "stocks")):
         try:
             work(asset)
             streak = 0
         except FetchError as error:
             failures[asset] = str(error)
-            streak = streak + 1 if isinstance(error, PassingFault) else 0
+            streak = streak + 1 if isinstance(error, TransientError) else 0
             if isinstance(error, RateLimit) or streak == _FAULTS_IN_A_ROW:
                 failures |= dict.fromkeys(assets[at + 1 :], "Not tried.")
                 break
@@ -244,9 +244,9 @@ def _ask(asset: str, session: Any, question: Callable[[Any], Any]) -> Any:
         if is_described or "doesn't exist for" in cause:
             raise NoBars("Yahoo has no bars on those days.") from None
         if no_reason or "server error" in cause.lower():
-            raise PassingFault(f"Yahoo failed for {asset}: {cause}.") from None
+            raise TransientError(f"Yahoo failed for {asset}: {cause}.") from None
         raise NotOnYahoo(f"Yahoo has nothing under this code for these dates ({cause}).") from None
     except Exception as error:  # its transports have no error class in common
-        raise PassingFault(f"Yahoo failed for {asset}: {str(error)[:LONGEST_QUOTE]}.") from None
+        raise TransientError(f"Yahoo failed for {asset}: {str(error)[:LONGEST_QUOTE]}.") from None
     finally:
         yf.config.debug.hide_exceptions = was_hiding

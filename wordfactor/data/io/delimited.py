@@ -21,8 +21,8 @@ import pyarrow as pa
 
 from wordfactor.data.io import sheets, sources
 from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, find_header
-from wordfactor.data.io.sheets import Sheet, Wanted, numbered
-from wordfactor.data.io.text import UTF_8, Sample, open_text
+from wordfactor.data.io.sheets import ReadOptions, Sheet, numbered
+from wordfactor.data.io.sources import UTF_8, Sample, open_text
 from wordfactor.errors import InputError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
@@ -95,12 +95,12 @@ class _Trial(NamedTuple):
     head_lines: int
 
 
-def find_layout(sample: Sample, wanted: Wanted) -> Layout:
+def find_layout(sample: Sample, options: ReadOptions) -> Layout:
     """Find the header and the separator from a file's first lines."""
     found = islice(_LINE.finditer(sample.text), HEADER_WITHIN_ROWS)
     written = [line[0] for line in found]
     lines = [line.lstrip("\ufeff").rstrip("\r\n") + "\n" for line in written]
-    trials = (_try_separator(separator, lines, wanted) for separator in _SEPARATORS)
+    trials = (_try_separator(separator, lines, options) for separator in _SEPARATORS)
     best = max(trials, key=lambda trial: trial.fit)
     names = [name.strip() for name in best.header]
     separator = best.separator
@@ -114,10 +114,10 @@ def find_layout(sample: Sample, wanted: Wanted) -> Layout:
     return Layout(sample.encoding, separator, head, names, best.preamble)
 
 
-def _try_separator(separator: str, lines: list[str], wanted: Wanted) -> _Trial:
+def _try_separator(separator: str, lines: list[str], options: ReadOptions) -> _Trial:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
-    at, known_names = find_header(rows, wanted.known)
+    at, known_names = find_header(rows, options.known)
     width = len(rows[at])
     widths = Counter(len(row) for row in rows[at:] if row)
     share = widths[width] / max(widths.total(), 1)
@@ -130,14 +130,14 @@ def _try_separator(separator: str, lines: list[str], wanted: Wanted) -> _Trial:
     return _Trial(fit, separator, [""] * has_index + rows[at], list(rows[:at]), last_lines[at])
 
 
-def read(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Sheet]:
+def read(path: Path, layout: Layout, options: ReadOptions) -> Iterator[Sheet]:
     """The file from top to bottom, in at least one sheet."""
     row = layout.first_row
     with _open_rows(path, layout) as stream:
         for block in read_blocks(stream, str(path), quoted=True):
             sheet = parse(block, layout, str(path), row)
             row += len(sheet)
-            yield sheet.tidied(wanted)
+            yield sheet.tidied(options)
     if row == layout.first_row:
         yield parse(b"", layout, str(path), row)
 

@@ -22,9 +22,8 @@ from wordfactor.data.io import delimited, sheets, sources
 from wordfactor.data.io.delimited import count, read_blocks
 from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, NEWS, find_header, key
 from wordfactor.data.io.parse_values import is_code
-from wordfactor.data.io.sheets import Sheet, Wanted, flat_sheet, numbered, read_frame
-from wordfactor.data.io.sources import TABLE_NAME
-from wordfactor.data.io.text import SAMPLE_BYTES, open_text, read_sample, undecodable
+from wordfactor.data.io.sheets import ReadOptions, Sheet, flat_sheet, numbered, read_frame
+from wordfactor.data.io.sources import SAMPLE_BYTES, TABLE_NAME, open_text, read_sample, undecodable
 from wordfactor.errors import InputError
 
 if TYPE_CHECKING:
@@ -58,19 +57,19 @@ def format_of(path: Path) -> str:
         return "text" if path.suffix.lower() == ".zip" else _MAGIC.get(file.read(4), "text")
 
 
-def layout_of(path: Path, wanted: Wanted) -> delimited.Layout | None:
+def layout_of(path: Path, options: ReadOptions) -> delimited.Layout | None:
     """The layout of a delimited file, or None for any other file."""
     if format_of(path) != "text":
         return None
-    with faults_of(path):
+    with parse_errors(path):
         sample = read_sample(path)
     if _is_blank(sample.text) or is_json(sample.text):
         return None
-    return delimited.find_layout(sample, wanted)
+    return delimited.find_layout(sample, options)
 
 
 @contextmanager
-def faults_of(path: Path) -> Iterator[None]:
+def parse_errors(path: Path) -> Iterator[None]:
     """Name the file in whatever a parser raises about it."""
     try:
         yield
@@ -96,11 +95,11 @@ def faults_of(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read: {cause}. Save or download it again.") from error
 
 
-def read_file(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+def read_file(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     """The sheets of a file: none if it is empty."""
-    with faults_of(path):
-        for sheet in _READERS[format_of(path)](path, wanted):
-            needs_label = not wanted.lean and "label" not in sheet.cells
+    with parse_errors(path):
+        for sheet in _READERS[format_of(path)](path, options):
+            needs_label = not options.streaming and "label" not in sheet.cells
             yield sheet.labelled(label_of(path)) if needs_label else sheet
 
 
@@ -111,14 +110,14 @@ def label_of(path: Path) -> str:
 
 
 def read_parquet(
-    path: Path, wanted: Wanted, groups: Sequence[int] | None = None
+    path: Path, options: ReadOptions, groups: Sequence[int] | None = None
 ) -> Iterator[Sheet]:
     """Some row groups of a Parquet file, or all, a few pages at a time."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
         names, metadata = file.schema_arrow.names, file.metadata
-        positions = wanted.positions(names)
+        positions = options.positions(names)
         loaded = [names[at] for at in positions]
         if not metadata.num_rows:
             yield flat_sheet(pl.DataFrame(file.read(loaded)), str(path), 1)
@@ -127,7 +126,7 @@ def read_parquet(
         row = 1 + sum(metadata.row_group(group).num_rows for group in range(groups[0]))
         text_bytes = _unpacked_size(path, metadata, groups, loaded, row - 1)
         sources.check_unpacked(path, text_bytes)
-        if wanted.lean:
+        if options.streaming:
             rows = sum(metadata.row_group(group).num_rows for group in groups)
             size = min(sheets.BATCH_BYTES * rows // max(text_bytes, 1) + 1, _MAX_BATCH_ROWS)
             batches = file.iter_batches(size, groups, loaded, use_threads=False)
@@ -180,7 +179,7 @@ def _may_repeat_long_text(chunk: "ColumnChunkMetaData") -> bool:
     return not is_short and bool(chunk.total_uncompressed_size < _FEW_BYTES * chunk.num_values)
 
 
-def _read_arrow(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+def _read_arrow(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     sources.check_whole(path, path.stat().st_size)
     sources.check_unpacked(path, _compressed_buffer_bytes(path))
     cells = pl.read_ipc(path)
@@ -198,21 +197,21 @@ def _compressed_buffer_bytes(path: Path) -> int:
     return int(sizes[(sizes > 0) & (sizes < 1 << 40)].sum())  # any other is data, by chance
 
 
-def _read_text(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+def _read_text(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     sample = read_sample(path)
     if _is_blank(sample.text):
         return
     if not is_json(sample.text):
-        yield from delimited.read(path, delimited.find_layout(sample, wanted), wanted)
+        yield from delimited.read(path, delimited.find_layout(sample, options), options)
     elif is_json_lines(path, sample.text):
-        yield from read_json_lines(path, sample.encoding, wanted)
+        yield from read_json_lines(path, sample.encoding, options)
     else:
         with open_text(path, sample.encoding) as stream:
             data = stream.read(sources.MAX_WHOLE_BYTES + 1)
         sources.check_whole(path, len(data))
         frame = find_table(json.loads(data), str(path))
         if len(frame.columns):
-            yield read_frame(frame, wanted, str(path), 1)
+            yield read_frame(frame, options, str(path), 1)
 
 
 def _is_blank(text: str) -> bool:
@@ -226,7 +225,7 @@ class _Worksheet(NamedTuple):
     sheet: Sheet
 
 
-def read_excel(path: Path, wanted: Wanted) -> Iterator[Sheet]:
+def read_excel(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     """The worksheet with the best header, and any others that have the same."""
     import fastexcel
 
@@ -246,7 +245,7 @@ def read_excel(path: Path, wanted: Wanted) -> Iterator[Sheet]:
     except fastexcel.FastExcelError as error:
         raise ValueError(str(error)) from error
     found = [
-        _worksheet(name, grid, f"{path} ({name})" if len(grids) > 1 else str(path), wanted)
+        _worksheet(name, grid, f"{path} ({name})" if len(grids) > 1 else str(path), options)
         for name, grid in grids.items()
         if not grid.is_empty()
     ]
@@ -294,12 +293,12 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
-def _worksheet(name: str, grid: pl.DataFrame, origin: str, wanted: Wanted) -> _Worksheet:
+def _worksheet(name: str, grid: pl.DataFrame, origin: str, options: ReadOptions) -> _Worksheet:
     rows = [list(row) for row in grid.head(HEADER_WITHIN_ROWS).fill_null("").rows()]
-    at, known_names = find_header(rows, wanted.known)
+    at, known_names = find_header(rows, options.known)
     cells = numbered(grid[at + 1 :], range(grid.width), at + 2)
     sheet = Sheet([cell.strip() for cell in rows[at]], cells, origin, rows[:at])
-    return _Worksheet(name, known_names, sheet.tidied(wanted))
+    return _Worksheet(name, known_names, sheet.tidied(options))
 
 
 def _is_same_table(one: _Worksheet, best: _Worksheet) -> bool:
@@ -322,17 +321,17 @@ def is_json_lines(path: Path, start: str) -> bool:
     return has_two_records or (".jsonl" in path.name and "[" not in start[:2])
 
 
-def read_json_lines(path: Path, encoding: str, wanted: Wanted) -> Iterator[Sheet]:
+def read_json_lines(path: Path, encoding: str, options: ReadOptions) -> Iterator[Sheet]:
     """The file from top to bottom, a block at a time."""
     row = 1
     with open_text(path, encoding) as stream:
         for block in read_blocks(stream, str(path), quoted=False):
-            if block.strip() and (sheet := _block_as_sheet(block, path, row, wanted)).names:
+            if block.strip() and (sheet := _block_as_sheet(block, path, row, options)).names:
                 yield sheet
             row += count(block, "\n")
 
 
-def _block_as_sheet(block: bytes, path: Path, row: int, wanted: Wanted) -> Sheet:
+def _block_as_sheet(block: bytes, path: Path, row: int, options: ReadOptions) -> Sheet:
     lines = enumerate(io.BytesIO(block.removeprefix(b"\xef\xbb\xbf")), row)
     records = (_record(line, path, at) for at, line in lines if line.strip())
     first = list(islice(records, 1))
@@ -342,7 +341,7 @@ def _block_as_sheet(block: bytes, path: Path, row: int, wanted: Wanted) -> Sheet
             width = _width(pl.Struct(schema))
             sources.check_cells(str(path), count(block, "\n"), width, len(block))
             return flat_sheet(pl.read_ndjson(block, schema=schema), str(path), row)
-    return read_frame(find_table([*first, *records], str(path)), wanted, str(path), row)
+    return read_frame(find_table([*first, *records], str(path)), options, str(path), row)
 
 
 def _width(dtype: Any, depth: int = 0) -> int:

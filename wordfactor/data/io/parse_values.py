@@ -189,7 +189,7 @@ def _without_entities(texts: pl.Series) -> pl.Series:
     return texts.str.replace_many(meanings) if meanings else texts
 
 
-def wanted_rows(sheet: Sheet, vendor: Vendor) -> Sheet:
+def data_rows(sheet: Sheet, vendor: Vendor) -> Sheet:
     """The sheet without the rows that its vendor adds, such as units or test issues."""
     sheet = sheet.without_units()
     if vendor.name:

@@ -16,9 +16,8 @@ import polars as pl
 from wordfactor.data.account import Ledger, ledger
 from wordfactor.data.io import delimited, formats, sheets
 from wordfactor.data.io.delimited import block_sizes
-from wordfactor.data.io.sheets import Sheet, Wanted
-from wordfactor.data.io.sources import Table, describe, expand
-from wordfactor.data.io.text import UTF_8, encoding_of
+from wordfactor.data.io.sheets import ReadOptions, Sheet
+from wordfactor.data.io.sources import UTF_8, Table, describe, encoding_of, expand
 from wordfactor.errors import InputError
 from wordfactor.threads import refuse_fork
 
@@ -31,7 +30,7 @@ _FILE_COST = 2048
 class Partition:
     """About a batch of a source, or a whole file that cannot be split."""
 
-    wanted: Wanted
+    options: ReadOptions
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
         """`convert` of each sheet, in order."""
@@ -44,7 +43,7 @@ class _Rows(Partition):
     first_row: int
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
-        yield convert(sheets.read_frame(self.frame, self.wanted, first_row=self.first_row))
+        yield convert(sheets.read_frame(self.frame, self.options, first_row=self.first_row))
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class _File(Partition):
     path: Path
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
-        return map(convert, formats.read_file(self.path, self.wanted))
+        return map(convert, formats.read_file(self.path, self.options))
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,8 @@ class _RowGroups(_File):
     groups: list[int]
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
-        with formats.faults_of(self.path):
-            yield from map(convert, formats.read_parquet(self.path, self.wanted, self.groups))
+        with formats.parse_errors(self.path):
+            yield from map(convert, formats.read_parquet(self.path, self.options, self.groups))
 
 
 @dataclass(frozen=True)
@@ -72,10 +71,10 @@ class _ByteRange(_File):
 
     def read(self, convert: Callable[[Sheet], T]) -> Iterator[T]:
         try:
-            with formats.faults_of(self.path), self.path.open("rb") as file:
+            with formats.parse_errors(self.path), self.path.open("rb") as file:
                 file.seek(self.start)
                 sheet = delimited.parse(file.read(self.size), self.layout, str(self.path), 0)
-            yield convert(sheet.tidied(self.wanted))
+            yield convert(sheet.tidied(self.options))
         except InputError:
             for _ in super().read(convert):  # only a pass from the top knows the row's number
                 pass
@@ -100,31 +99,31 @@ class _SmallFiles(Partition):
 
     def _apart(self, paths: Iterable[Path]) -> Iterator[Sheet]:
         for path in paths:
-            yield from formats.read_file(path, self.wanted)
+            yield from formats.read_file(path, self.options)
 
     def _joined(self, as_written: bool) -> Iterator[Sheet]:
         """Runs of files with one head. `as_written` joins those after a UTF-8 file undecoded."""
         at = 0
         while at < len(self.paths):
-            layout = formats.layout_of(self.paths[at], self.wanted)
+            layout = formats.layout_of(self.paths[at], self.options)
             if layout and (bodies := _bodies(islice(self.paths, at, None), layout, as_written)):
                 yield from self._as_one(bodies, layout)
                 at += len(bodies)
             else:
-                yield from formats.read_file(self.paths[at], self.wanted)
+                yield from formats.read_file(self.paths[at], self.options)
                 at += 1
 
     def _as_one(self, bodies: dict[Path, bytes], layout: delimited.Layout) -> Iterable[Sheet]:
         first = next(iter(bodies))
-        with formats.faults_of(first):
+        with formats.parse_errors(first):
             sheet = delimited.parse(b"".join(bodies.values()), layout, str(first), layout.first_row)
-        if not self.wanted.lean:
+        if not self.options.streaming:
             lines = [body.count(b"\n") for body in bodies.values()]
             if sum(lines) != len(sheet):  # line breaks within cells hide where each file ends
                 return self._apart(bodies)
             files = np.arange(len(bodies)).repeat(lines)
             sheet = sheet.labelled(pl.Series(map(formats.label_of, bodies)).gather(files))
-        return [sheet.tidied(self.wanted)]
+        return [sheet.tidied(self.options)]
 
 
 def _bodies(paths: Iterable[Path], layout: delimited.Layout, as_written: bool) -> dict[Path, bytes]:
@@ -139,7 +138,7 @@ def _bodies(paths: Iterable[Path], layout: delimited.Layout, as_written: bool) -
                 break
             body = file.read()
         if not (as_written and layout.encoding == UTF_8):
-            with formats.faults_of(path):
+            with formats.parse_errors(path):
                 text = (head + body).decode(encoding_of(head + body)).encode()
             if not text.startswith(layout.head):
                 break
@@ -170,15 +169,15 @@ def _as_one(held: list[Sheet]) -> Sheet:
     return replace(held[0], cells=pl.concat([each.cells for each in held], rechunk=len(held) > 1))
 
 
-def cut(source: Table, wanted: Wanted) -> list[Partition]:
-    """The partitions of `source`, in order. Only a lean reader has its large tables split."""
+def cut(source: Table, options: ReadOptions) -> list[Partition]:
+    """The partitions of `source`, in order. Only a streaming reader has its large tables split."""
     refuse_fork()
     partitions: list[Partition] = []
     for is_file, items in groupby(expand(source), lambda item: isinstance(item, Path)):
         if is_file:
-            partitions += _cut_files(items, wanted)
+            partitions += _cut_files(items, options)
         else:
-            partitions += (partition for frame in items for partition in _cut_frame(frame, wanted))
+            partitions += (partition for frame in items for partition in _cut_frame(frame, options))
     return partitions
 
 
@@ -193,20 +192,20 @@ def _runs(sizes: Iterable[int]) -> Iterator[tuple[slice, int]]:
     yield slice(start, count), total
 
 
-def _cut_files(items: Iterable[Path], wanted: Wanted) -> Iterator[Partition]:
+def _cut_files(items: Iterable[Path], options: ReadOptions) -> Iterator[Partition]:
     paths = list(items)
     for run, size in _runs(path.stat().st_size + _FILE_COST for path in paths):
         path = paths[run.start]
         if run.stop - run.start > 1:
-            yield _SmallFiles(wanted, paths[run])
-        elif wanted.lean and size > sheets.BATCH_BYTES + _FILE_COST:
-            with formats.faults_of(path):
-                yield from _cut_large_file(path, wanted) or [_File(wanted, path)]
+            yield _SmallFiles(options, paths[run])
+        elif options.streaming and size > sheets.BATCH_BYTES + _FILE_COST:
+            with formats.parse_errors(path):
+                yield from _cut_large_file(path, options) or [_File(options, path)]
         else:
-            yield _File(wanted, path)
+            yield _File(options, path)
 
 
-def _cut_large_file(path: Path, wanted: Wanted) -> list[Partition]:
+def _cut_large_file(path: Path, options: ReadOptions) -> list[Partition]:
     """Parquet by row groups and plain CSV by bytes. Any other file gives no partitions."""
     if formats.format_of(path) == "parquet":
         import pyarrow.parquet as pq
@@ -214,27 +213,27 @@ def _cut_large_file(path: Path, wanted: Wanted) -> list[Partition]:
         metadata = pq.read_metadata(path)
         groups = list(range(metadata.num_row_groups))
         runs = _runs(metadata.row_group(group).total_byte_size for group in groups)
-        return [_RowGroups(wanted, path, groups[run]) for run, _ in runs]
-    layout = formats.layout_of(path, wanted)
+        return [_RowGroups(options, path, groups[run]) for run, _ in runs]
+    layout = formats.layout_of(path, options)
     partitions: list[Partition] = []
     with path.open("rb") as file:
         # A compressed or re-encoded file does not start with its head, and is streamed instead.
         if layout and layout.is_plain and file.read(len(layout.head)) == layout.head:
             start = len(layout.head)
             for size in block_sizes(file, str(path)):
-                partitions.append(_ByteRange(wanted, path, layout, start, size))
+                partitions.append(_ByteRange(options, path, layout, start, size))
                 start += size
     return partitions
 
 
-def _cut_frame(frame: pd.DataFrame, wanted: Wanted) -> Iterator[Partition]:
-    if not wanted.lean or frame.empty:
-        yield _Rows(wanted, frame, 0)
+def _cut_frame(frame: pd.DataFrame, options: ReadOptions) -> Iterator[Partition]:
+    if not options.streaming or frame.empty:
+        yield _Rows(options, frame, 0)
         return
     # The size of a row is judged from a few runs of rows. Picking single ones would make Arrow
     # copy the whole column.
     starts = range(0, len(frame), len(frame) // 8 + 1)
-    sample = sheets.read_frame(pd.concat([frame.iloc[at : at + 50] for at in starts]), wanted)
+    sample = sheets.read_frame(pd.concat([frame.iloc[at : at + 50] for at in starts]), options)
     batches = sample.cells.estimated_size() / len(sample) * len(frame) / sheets.BATCH_BYTES
     # Each part has a fixed cost, so those of a frame, which is in memory anyway, hold up to two
     # batches. Every thread gets as many, unless they would be under an eighth of a batch.
@@ -243,12 +242,12 @@ def _cut_frame(frame: pd.DataFrame, wanted: Wanted) -> Iterator[Partition]:
     step = math.ceil(len(frame) / max(parts, 1))
     for start in range(0, len(frame), step):
         rows = frame.iloc[start : start + step]
-        yield _Rows(wanted, rows, start)
+        yield _Rows(options, rows, start)
 
 
-def read_all(source: Table, wanted: Wanted, convert: Callable[[Sheet], T]) -> list[T]:
+def read_all(source: Table, options: ReadOptions, convert: Callable[[Sheet], T]) -> list[T]:
     """`convert` of every sheet of `source`, on all cores."""
-    partitions, converted = cut(source, wanted), []
+    partitions, converted = cut(source, options), []
 
     def read(partition: Partition) -> list[tuple[T, Ledger]]:
         return list(partition.read(lambda sheet: (convert(sheet), sheet.notes)))
@@ -282,4 +281,4 @@ def read_table(source: Table, known: Collection[str] = frozenset()) -> pl.DataFr
         kept = [at for at, name in enumerate(sheet.names) if name or sheet.cells[str(at)].count()]
         return sheet.cells.select(pl.col(str(at)).alias(names[at]) for at in kept or [0])
 
-    return pl.concat(read_all(source, Wanted(known), named), how="diagonal_relaxed")
+    return pl.concat(read_all(source, ReadOptions(known), named), how="diagonal_relaxed")

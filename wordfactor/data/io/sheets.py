@@ -32,22 +32,22 @@ _CODE_FIELDS = ["ticker", "symbol", "code", "StockID", "stock_code", "name"]
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What a reader wants from a table.
+class ReadOptions:
+    """How a reader has its tables loaded.
 
     Attributes:
         known: The headers that it knows, as `headers.key` writes them.
-        lean: Whether it takes the rows a batch at a time, and needs no other columns or labels.
+        streaming: Whether it takes rows a batch at a time, and needs no other columns or labels.
     """
 
     known: Collection[str] = frozenset()
-    lean: bool = False
+    streaming: bool = False
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """The positions of the columns to load."""
         known = {*self.known, *UNNAMED}
         useful = [at for at, name in enumerate(names) if key(name) in known]
-        return useful if self.lean and useful else list(range(len(names)))
+        return useful if self.streaming and useful else list(range(len(names)))
 
 
 @dataclass(frozen=True)
@@ -141,24 +141,24 @@ class Sheet:
                 return self.without(self.cells[values.name].is_in(heads), "labels and units")
         return self
 
-    def tidied(self, wanted: Wanted) -> "Sheet":
+    def tidied(self, options: ReadOptions) -> "Sheet":
         """A sheet of text without its blank rows, repeated headers, totals and remarks."""
-        drop = self._blanks_and_remarks(wanted) | self._repeated_headers(wanted)
-        if wanted.known and not wanted.lean and key(self.names[0]) not in _NAME_HEADERS:
+        drop = self._blanks_and_remarks(options) | self._repeated_headers(options)
+        if options.known and not options.streaming and key(self.names[0]) not in _NAME_HEADERS:
             drop |= self.cells["0"].is_in(_TOTALS).fill_null(False)
         return self.without(drop, "blank rows, repeated headers, totals and remarks")
 
-    def _blanks_and_remarks(self, wanted: Wanted) -> pl.Series:
+    def _blanks_and_remarks(self, options: ReadOptions) -> pl.Series:
         """The rows that have nothing past their first cell, and no data in that."""
         first, *rest = (self.cells[str(at)] for at in range(len(self.names)))
         found = self._passing_all(values.str.len_bytes().fill_null(0) == 0 for values in rest[::-1])
         if not found.any():
             return found
-        return found & first.fill_null("").str.contains(_REMARK if wanted.known else _NOTHING)
+        return found & first.fill_null("").str.contains(_REMARK if options.known else _NOTHING)
 
-    def _repeated_headers(self, wanted: Wanted) -> pl.Series:
+    def _repeated_headers(self, options: ReadOptions) -> pl.Series:
         # In a lone column of unknown meaning, a cell that equals the header may well be data.
-        may_be_data = len(self.names) == 1 and not wanted.known
+        may_be_data = len(self.names) == 1 and not options.known
         if may_be_data or not any(self.names[1:] or self.names):
             return pl.repeat(False, len(self), eager=True)
         cells = (self.cells[str(at)].fill_null("") for at in reversed(range(len(self.names))))
@@ -185,12 +185,12 @@ def numbered(cells: pl.DataFrame, positions: Sequence[int], first_row: int) -> p
 
 
 def read_frame(
-    frame: pd.DataFrame, wanted: Wanted, origin: str = "The DataFrame", first_row: int = 0
+    frame: pd.DataFrame, options: ReadOptions, origin: str = "The DataFrame", first_row: int = 0
 ) -> Sheet:
     """A DataFrame's columns, after those levels of its index that may hold data."""
     columns = frame_columns(frame)
     names = [name for name, _ in columns]
-    positions = wanted.positions(names)
+    positions = options.positions(names)
     cells = pl.DataFrame([to_polars(columns[at][1]).alias(str(at)) for at in positions])
     return Sheet(names, numbered(cells, positions, first_row), origin)
 

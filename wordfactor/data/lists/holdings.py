@@ -13,15 +13,14 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.account import keeping, ledger
+from wordfactor.data.account import ledger, recording
 from wordfactor.data.io import delimited, headers
 from wordfactor.data.io.formats import format_of
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, is_code, parse_codes, parse_numbers, stripped
 from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, Sheet, Wanted, numbered
-from wordfactor.data.io.sources import Table, describe, expand
-from wordfactor.data.io.text import UTF_8, Sample, read_lines
+from wordfactor.data.io.sheets import Column, ReadOptions, Sheet, numbered
+from wordfactor.data.io.sources import UTF_8, Sample, Table, describe, expand, read_lines
 from wordfactor.data.io.times import check_dayfirst, is_date
 from wordfactor.data.lists.rows import NO_DAY, parse_days
 from wordfactor.errors import ColumnError, InputError
@@ -120,10 +119,10 @@ def read_holdings(
             ).format(source=describe(source))
         )
     fields = Fields(_FIELDS | _CONTEXT, columns)
-    wanted = Wanted(fields.keys - Fields(_CONTEXT).keys)
-    report = _text_as_sheet(table, wanted) if isinstance(table, Path) else None
-    with keeping():  # A sheet's notes are taken below, once it has been parsed.
-        sheets = read_all(table, wanted, lambda s: s) if report is None else [report]
+    options = ReadOptions(fields.keys - Fields(_CONTEXT).keys)
+    report = _text_as_sheet(table, options) if isinstance(table, Path) else None
+    with recording():  # A sheet's notes are taken below, once it has been parsed.
+        sheets = read_all(table, options, lambda s: s) if report is None else [report]
     kept = getattr(table, "attrs", {})
     if "cash" in kept and "date" in sheets[0].names:  # We have read it before.
         fields.add("date", "date")
@@ -278,7 +277,7 @@ def _cash_in(preamble: list[list[str]]) -> float | None:
     return parse_numbers(cells)["cash"][0]
 
 
-def _text_as_sheet(path: Path, wanted: Wanted) -> Sheet | None:
+def _text_as_sheet(path: Path, options: ReadOptions) -> Sheet | None:
     """The positions in a text file that is no plain table, or None for any other file."""
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is over {_MAX_BYTES >> 20} MB, so it is no list of holdings.")
@@ -293,14 +292,17 @@ def _text_as_sheet(path: Path, wanted: Wanted) -> Sheet | None:
         return _open_positions(lines, path)
     for at, line in enumerate(lines[: headers.HEADER_WITHIN_ROWS]):
         names = re.split(r" {2,}", line.strip())
-        if not re.search(r"[\t,;|]", line) and sum(key(name) in wanted.known for name in names) > 1:
+        if (
+            not re.search(r"[\t,;|]", line)
+            and sum(key(name) in options.known for name in names) > 1
+        ):
             rows = {n: _under(line, each) for n, each in enumerate(lines[at + 1 :], at + 2)}
             return replace(_sheet(names, rows, path), preamble=[s.split() for s in lines[:at]])
     if not is_cut:
         return None
-    layout = delimited.find_layout(Sample(text, UTF_8), wanted)
+    layout = delimited.find_layout(Sample(text, UTF_8), options)
     sheet = delimited.parse(text.encode()[len(layout.head) :], layout, str(path), layout.first_row)
-    return sheet.tidied(wanted)
+    return sheet.tidied(options)
 
 
 def _open_positions(lines: list[str], path: Path) -> Sheet:

@@ -12,7 +12,7 @@ import polars as pl
 
 from wordfactor.data import vendors
 from wordfactor.data.account import ledger
-from wordfactor.data.completeness import partial_rows
+from wordfactor.data.dated import partial_rows
 from wordfactor.data.io import headers
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, columns_that, parse_assets, parse_numbers

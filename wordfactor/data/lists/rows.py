@@ -18,13 +18,13 @@ from wordfactor.data.io.parse_values import (
     are_codes,
     as_text,
     columns_that,
+    data_rows,
     is_code,
     new_codes,
     refuse_database_numbers,
-    wanted_rows,
 )
 from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, Sheet, Wanted
+from wordfactor.data.io.sheets import Column, ReadOptions, Sheet
 from wordfactor.data.io.sources import TABLE_NAME, Table, describe
 from wordfactor.data.io.times import TimeParser, are_dates, check_dayfirst, day_orders, is_date
 from wordfactor.errors import InputError
@@ -56,7 +56,7 @@ def read_rows(
     table = _codes_as_table(source)
     parts = read_all(
         table,
-        Wanted(fields.keys | CODE_MAP_KEYS),
+        ReadOptions(fields.keys | CODE_MAP_KEYS),
         lambda sheet: new_codes(sheet) or parse(sheet, fields, dayfirst),
     )
     tables = [part for part in parts if isinstance(part, pl.DataFrame) and len(part)]
@@ -84,7 +84,7 @@ def find_columns(
     else:
         found = fields.match(sheet.names, sheet.origin)
         _refuse_changes(sheet, found)
-        sheet = wanted_rows(sheet, fields.vendor(sheet.names))
+        sheet = data_rows(sheet, fields.vendor(sheet.names))
     if "asset" in found and "asset" not in fields.mapped:
         found = _with_names_set_apart(sheet, found)
     if "asset" not in found:

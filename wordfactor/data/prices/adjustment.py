@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.account import ledger
-from wordfactor.data.completeness import partial_dates
+from wordfactor.data.dated import partial_dates
 from wordfactor.errors import InputError, Question
 from wordfactor.market import Clock, is_a_share
 from wordfactor.stats.grids import runs

@@ -19,10 +19,10 @@ from wordfactor.data.io.parse_values import (
     are_codes,
     as_text,
     columns_that,
+    data_rows,
     is_code,
     is_prose,
     refuse_database_numbers,
-    wanted_rows,
 )
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table, expand
@@ -123,7 +123,7 @@ def long_columns(sheet: Sheet, known: Fields, codes: FileCodes) -> Iterator[dict
     clocks = (at for at, name in enumerate(sheet.names) if key(name) in CLOCKS and at != date)
     if (clock := next(clocks, None)) is not None:
         found["clock"] = clock
-    sheet = wanted_rows(sheet, known.vendor(sheet.names))
+    sheet = data_rows(sheet, known.vendor(sheet.names))
     given = sheet.columns(found)
     if "asset" in found:
         refuse_database_numbers(sheet, found["asset"])

@@ -22,7 +22,7 @@ from wordfactor.data.io import headers, parse_values
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, parse_numbers
 from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, Sheet, Wanted, frame_columns
+from wordfactor.data.io.sheets import Column, ReadOptions, Sheet, frame_columns
 from wordfactor.data.io.sources import Table, describe
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.prices import layouts
@@ -35,7 +35,7 @@ from wordfactor.data.prices.validation import (
     PriceRows,
     Reading,
     completed,
-    our_numbers,
+    standard_numbers,
     valid_bars,
 )
 from wordfactor.data.vendors import Vendor
@@ -133,11 +133,11 @@ def _given_rows(
     if rows is None:
         refuse_fork()
         parser = _PriceParser(fields, TimeParser(dayfirst), FileCodes(source, asset), volume)
-        wanted = Wanted(fields.keys | parse_values.CODE_MAP_KEYS)
+        options = ReadOptions(fields.keys | parse_values.CODE_MAP_KEYS)
         # A doubtful date such as 01/02/2026 is settled by a look at all the files.
-        all_orders = partial(read_all, source, wanted, parser.day_orders)
+        all_orders = partial(read_all, source, options, parser.day_orders)
         parser = replace(parser, times=TimeParser(dayfirst, whole=all_orders))
-        rows = _joined(read_all(source, wanted, parser.parse))
+        rows = _joined(read_all(source, options, parser.parse))
     return rows._replace(simulated=rows.simulated or marker.is_marked(source))
 
 
@@ -225,7 +225,7 @@ def _numbers(given: dict[str, Column], vendor: Vendor) -> Arrays:
             clues = pl.select(pl.when(~text.str.contains(_NO_CLUE)).then(text)).to_series()
             columns[name] = columns[name].holding(clues)
     parsed = _floats(columns)
-    return our_numbers(
+    return standard_numbers(
         {name: values.to_numpy() for name, values in parsed.items()},
         vendor,
         lambda name, wrong, why: given[name].refuse(pl.Series(wrong), why),
@@ -293,7 +293,7 @@ def _typed_rows(frame: pd.DataFrame, fields: Fields, volume: str | None) -> Pric
         numbering = pool.submit(_numbered, given["asset"])
         dates = pd.DatetimeIndex(given["date"]).as_unit("us").to_numpy()
         are_days = _are_days(dates)
-        valid = our_numbers(numbers, vendor, refuse)
+        valid = standard_numbers(numbers, vendor, refuse)
     spelt, positions = numbering.result()
     if not (are_days and spelt and all(map(_PLAIN_CODE.fullmatch, spelt))):
         return None

@@ -185,7 +185,7 @@ class PriceRows(NamedTuple):
     shared: Mapping[str, pd.Series] = {}
 
 
-def our_numbers(numbers: Arrays, vendor: Vendor, refuse: Refuse) -> Arrays:
+def standard_numbers(numbers: Arrays, vendor: Vendor, refuse: Refuse) -> Arrays:
     """Valid numbers, where `adj_factor` or `pre_close` says all that is known of the adjustment."""
     numbers = valid_numbers(_unsigned(numbers) if vendor.signed else numbers, refuse)
     returns, divisor = (numbers.pop(name, None) for name in ["return", "divisor"])

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data.completeness import partial_rows
+from wordfactor.data.dated import partial_rows
 from wordfactor.errors import InputError
 from wordfactor.factor.panel import Input, Panel, Tie, dates_at
 from wordfactor.factor.steps import arithmetic

@@ -13,7 +13,7 @@ import polars as pl
 from wordfactor.data import Table, read_table
 from wordfactor.data.io.parse_values import as_text, parse_codes, stripped
 from wordfactor.data.io.sheets import Column
-from wordfactor.data.news.reader import own_values
+from wordfactor.data.news import own_values
 from wordfactor.errors import InputError, check_choice, check_count
 from wordfactor.factor.news import HIDDEN, SHOWN, News, article_ids
 from wordfactor.factor.search import with_count

@@ -16,7 +16,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from wordfactor.data.io.sources import Table, expand
-from wordfactor.data.news.reader import news_parts
+from wordfactor.data.news import news_parts
 from wordfactor.market.clock import Clock
 
 NOTE_KEY = b"wordfactor"

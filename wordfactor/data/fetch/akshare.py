@@ -1,33 +1,64 @@
-"""Free Chinese news through akshare: flash wires as they pass, and announcements by the day.
+"""The exchanges' stock list, flash wires and announcements, for free through akshare.
 
-The folder is locked only while a file is replaced, so that a long download of announcements does
-not hold up a collector.
+A child process keeps calls from hanging. The folder is locked only while a file is replaced, so
+that a long download of announcements does not hold up a collector.
 """
 
+import contextlib
+import json
+import os
+import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import polars as pl
 
+from wordfactor.data.coverage import BEIJING, Span, merged, seconds
 from wordfactor.data.fetch import waiting
-from wordfactor.data.fetch.akshare_client import Akshare
-from wordfactor.data.fetch.folder import Folder, by_day, opened, reach
+from wordfactor.data.fetch.folder import Folder, by_day, opened, time_range
 from wordfactor.data.fetch.waiting import (
     DAY,
+    LONGEST_QUOTE,
     FetchError,
-    PassingFault,
+    RateLimit,
+    TransientError,
     check_dated,
-    counted,
     log,
     retry,
     warn_of,
 )
-from wordfactor.data.news.coverage import BEIJING, Span, merged, seconds
+from wordfactor.data.lists.stocks import read_stocks
+from wordfactor.errors import import_extra
 from wordfactor.market.clock import Clock
 from wordfactor.market.codes import normalize_code
+
+TIMEOUT_SECONDS = 15.0
+# Between two requests to one site.
+PAUSE_SECONDS = 1.0
+
+_LISTING = {"ts_code": "证券代码", "name": "证券简称", "list_date": "上市日期"}
+_SHANGHAI = _LISTING | {"fullname": "公司全称", "company": "公司简称"}
+_SHENZHEN = {
+    "ts_code": "A股代码", "name": "A股简称", "list_date": "A股上市日期", "industry": "所属行业",
+}  # fmt: skip
+_DELISTED_SH = _LISTING | {
+    "ts_code": "公司代码",
+    "name": "公司简称",
+    "delist_date": "暂停上市日期",
+}
+_RENAMES = {
+    "ts_code": "证券代码", "before": "原证券简称", "name": "新证券简称", "start_date": "变更日期",
+}  # fmt: skip
+_A_SHARE = r"^(6\d{5}\.SH|[03]\d{5}\.SZ|\d{6}\.BJ)$"
+# On some days a name carries a passing mark, and is cut short to fit it.
+_MARKED = r"^(XD|XR|DR|N|C)\p{Han}"
 
 ANNOUNCEMENTS, HOLDS = "announcements", "akshare articles"
 _USUAL = {"datetime": "发布时间", "title": "标题", "content": "内容"}
@@ -71,6 +102,112 @@ _DATED_AHEAD = pd.Timedelta(days=10)
 _MOSTLY_SENT = 0.05
 
 
+class Akshare:
+    """Calls akshare's functions, until it is closed."""
+
+    def __init__(self) -> None:
+        if find_spec("akshare") is None:
+            import_extra("akshare", "akshare")
+        self._child: Any = None
+
+    def close(self) -> None:
+        if child := self._child:
+            self._child = None
+            with contextlib.suppress(OSError), child:
+                child.kill()
+
+    def call(
+        self, function: str, columns: dict[str, str], **arguments: Any
+    ) -> tuple[pl.DataFrame, int]:
+        """One try at a table of text, and how many of the rows that the site promised it lacks.
+
+        `columns` maps our names to akshare's, and the other columns are dropped. For a wire, the
+        argument `before` asks for the page after the last, which reached back to that Unix time.
+        """
+        self._child = self._child or _start()
+        try:
+            print(json.dumps([function, arguments]), file=self._child.stdin, flush=True)
+            answer = json.loads(self._child.stdout.readline())
+        except (OSError, ValueError):
+            self.close()
+            answer = {"error": 'it hung, or it cannot start (try: python -c "import akshare")'}
+        if answer.get("refused"):
+            message = f"The site behind akshare's {function} refuses us ({answer['error']})."
+            raise RateLimit(message, pause=300, patience=900)
+        if "error" in answer:
+            raise TransientError(f"akshare's {function} failed: {answer['error'][:LONGEST_QUOTE]}.")
+        rows = answer["rows"]
+        if rows and (lacking := columns.values() - rows[0].keys()):
+            raise TransientError(f"akshare's {function} sent no column {min(lacking)}.")
+        cells = {ours: [row[theirs] for row in rows] for ours, theirs in columns.items()}
+        return pl.DataFrame(cells, dict.fromkeys(columns, pl.String)), answer["unsent"]
+
+
+def _start() -> subprocess.Popen[str]:
+    script = Path(__file__).with_name("akshare_worker.py")
+    return subprocess.Popen(
+        [sys.executable, "-P", script, str(TIMEOUT_SECONDS), str(PAUSE_SECONDS)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        # akshare stamps some wires in the local zone. This spelling of Beijing's suits Windows too.
+        env=os.environ | {"TZ": "CST-8"},
+    )
+
+
+def stocks(client: Akshare) -> tuple[pl.DataFrame, bool]:
+    """Listed and delisted stocks under their known names, and whether every site answered."""
+    table = partial(_table, client)
+    boards = ["主板A股", "科创板"]
+    shanghai = pl.concat(table("stock_info_sh_name_code", _SHANGHAI, symbol=b) for b in boards)
+    name = pl.when(pl.col("name").str.contains(_MARKED)).then("company").otherwise("name")
+    lists = [
+        shanghai.with_columns(name=name).drop("company"),
+        table("stock_info_sz_name_code", _SHENZHEN),
+        table("stock_info_sh_delist", _DELISTED_SH),
+        table("stock_info_sz_delist", _LISTING | {"delist_date": "终止上市日期"}),
+    ]
+    beijing = renames = None
+    try:
+        beijing = table("stock_info_bj_name_code", _LISTING | {"industry": "所属行业"})
+        lists.append(beijing)
+    except FetchError as error:
+        log.warning("The stock list lacks the Beijing exchange. %s", error)
+    try:
+        renames = table("stock_info_sz_change_name", _RENAMES, symbol="简称变更")
+    except FetchError as error:
+        log.warning("The stock list lacks Shenzhen's past names. %s", error)
+    # A company whose B shares were delisted is in both lists, and its A shares still trade.
+    listings = pl.concat(lists, how="diagonal").unique("ts_code", keep="first").sort("ts_code")
+    tables = [listings] if renames is None else [listings, _history(listings, renames)]
+    merged = pl.from_pandas(read_stocks([each.to_pandas() for each in tables]))
+    return merged, beijing is not None and renames is not None
+
+
+def _table(client: Akshare, function: str, columns: dict[str, str], **options: str) -> pl.DataFrame:
+    rows = retry(client.call, function, columns, **options)[0]
+    codes = pl.Series([normalize_code(code) for code in rows["ts_code"]], dtype=pl.String)
+    rows = rows.with_columns(ts_code=codes).filter(codes.str.contains(_A_SHARE))
+    if rows.is_empty():
+        raise FetchError(f"akshare's {function} sent an empty list. Run again later.")
+    return rows
+
+
+def _history(listings: pl.DataFrame, renames: pl.DataFrame) -> pl.DataFrame:
+    """Shenzhen's names in the form of tushare's history."""
+    shenzhen = listings.filter(pl.col("ts_code").str.ends_with(".SZ"))
+    renames = renames.join(shenzhen, on="ts_code", how="semi").sort("start_date")
+    originals = renames.unique("ts_code", keep="first").select("ts_code", "before")
+    # An ST name that no rename brought shows a hole in the list, so it is left undated.
+    is_known = pl.col("before").is_not_null() | ~pl.col("name").str.contains("ST|PT|退")
+    known = shenzhen.join(originals, on="ts_code", how="left").filter(is_known)
+    # A day before any listing, to which the first name is then cut.
+    name, start = pl.coalesce("before", "name"), pl.lit("1990-01-01")
+    first = known.select("ts_code", name=name, start_date=start)
+    return pl.concat([first, renames.drop("before")])
+
+
 def collect(client: Akshare, path: Path, wires: list[str], every: float | None) -> list[str]:
     """Poll the wires once and name those that failed or, with `every`, poll until stopped."""
     failures: Counter[str] = Counter()
@@ -95,7 +232,7 @@ def collect(client: Akshare, path: Path, wires: list[str], every: float | None) 
 def _poll(client: Akshare, path: Path, wire: str) -> None:
     asked = seconds(waiting.now())
     reply = _page(client, wire)
-    oldest, newest = reach(_times(reply))
+    oldest, newest = time_range(_times(reply))
     with opened(path, HOLDS) as folder:
         last_held = _last_held(folder, wire, newest) or oldest
     with suppress(FetchError):  # the site goes no further back, and what is left is a gap
@@ -106,7 +243,7 @@ def _poll(client: Akshare, path: Path, wire: str) -> None:
             longer = pl.concat([reply, older]).unique(maintain_order=True)
             if len(longer) == len(reply):
                 break
-            reply, oldest = longer, min(oldest, reach(_times(longer))[0])
+            reply, oldest = longer, min(oldest, time_range(_times(longer))[0])
     end = max(asked, newest + 1) if asked - newest < _FRESH_SECONDS else newest + 1
     with opened(path, HOLDS) as folder:
         _add(folder, reply, (wire, oldest, end), last_held)
@@ -141,7 +278,7 @@ def _add(folder: Folder, reply: pl.DataFrame, span: Span, last_held: int) -> Non
     for day in days:
         had = _without(noted[day], last_held + 1, oldest) if has_leapt else noted[day]
         if len(times := _times(held[day])) and not folder.note(f"{wire}-{day}"):
-            had = [(wire, *reach(times))]  # it was saved again, and its note was lost
+            had = [(wire, *time_range(times))]  # it was saved again, and its note was lost
         covered = merged([*had, *spans.get(day, [])])
         added = new.filter(pl.col("datetime").str.starts_with(day))
         if len(added) or covered != merged(noted[day]):
@@ -157,7 +294,7 @@ def _page(client: Akshare, wire: str, before: int | None = None) -> pl.DataFrame
     """A wire's latest articles, or those that follow a page which reached back to `before`."""
     try:
         rows, _ = client.call(*WIRES[wire], before=before)
-    except PassingFault:  # only once more, since the other wires must not wait long for this one
+    except TransientError:  # only once more, since the other wires must not wait long for this one
         rows, _ = client.call(*WIRES[wire], before=before)
     if "day" in rows:
         rows = rows.with_columns(datetime=pl.col("day") + " " + pl.col("datetime"))
@@ -199,7 +336,7 @@ def announcements(client: Akshare, path: Path, days: pd.DatetimeIndex) -> None:
         days = pd.date_range(days[0], days[-1] + _DATED_AHEAD)
     past_trading_days = Clock("XSHG").trading_days(days[0], asked - DAY)
     names = {f"{ANNOUNCEMENTS}-{day:%Y-%m-%d}": day for day in days}
-    for name in counted([name for name in names if not Folder(path).is_complete(name)], "days"):
+    for name in Folder(path).incomplete(names, "days"):
         day = names[name]
         reply, unsent = retry(client.call, "stock_notice_report", _NOTICES, date=f"{day:%Y%m%d}")
         sent = _one_row_each(reply.filter(day=f"{day:%Y-%m-%d}"), day)

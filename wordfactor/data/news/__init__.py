@@ -1,1 +1,0 @@
-"""Articles, and what their downloads covered."""

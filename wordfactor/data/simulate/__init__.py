@@ -1,1 +1,0 @@
-"""A seeded market of invented companies, for demos and tests."""
