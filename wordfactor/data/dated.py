@@ -91,11 +91,10 @@ def _parsed(index: pd.Index, what: str, dayfirst: bool | None) -> pd.DatetimeInd
     values = to_polars(index.to_flat_index())
     if (times := period_ends(values)) is not None:
         return pd.DatetimeIndex(times.to_numpy())
-    if (
-        values.dtype == pl.String
-    ):  # Each row keeps its own date, though summer time moves its offset.
+    # Each row keeps its own date, though summer time moves its offset.
+    if values.dtype == pl.String:
         values = values.str.replace(r"(:\d\d(\.\d+)?)[+-]\d\d:?\d\d$", "$1")
-    column = Column(values, "the date", pl.int_range(1, len(index) + 1, eager=True), what)
+    column = Column.of(values, "the date", what)
     try:
         return pd.DatetimeIndex(TimeParser(dayfirst).times(column).to_pandas())
     except Question:

@@ -15,7 +15,7 @@ from wordfactor.data.account import log
 from wordfactor.data.io import headers, sheets
 from wordfactor.data.io.headers import NEWS, OWN_FIELDS, Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, parse_numbers, strip_html, stripped
-from wordfactor.data.io.partitions import Partition, cut, read_all
+from wordfactor.data.io.partitions import Partition, read_all, split_source
 from wordfactor.data.io.sheets import Column, ReadOptions, Sheet
 from wordfactor.data.io.sources import Table, describe, expand
 from wordfactor.data.io.times import (
@@ -75,11 +75,11 @@ class _ArticleReader:
         given = {name: column.values for name, column in sheet.columns(found).items()}
         if "text" in given:
             given["text"] = _texts(sheet, found, self.fields)
+        else:
+            _warn_of_unused_text(sheet, found, self.fields)
         if "source" in given:
             given["source"] = _source_names(given["source"])
         blank = pl.repeat("", len(sheet), eager=True)
-        if "text" not in given:
-            _name_unused_text(sheet, found, self.fields)
         columns = {"time": self._times(sheet, found, times)}
         for name in _TEXT_FIELDS:
             columns[name] = strip_html(as_text(given[name])) if name in given else blank
@@ -155,29 +155,22 @@ class NewsPart:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """Tables of time, title, text, source and, if asked for, tags. None is empty."""
-        for batch in self._partition.read(self._reader.articles):
+        for batch in self._partition(self._reader.articles):
             if len(batch):
                 yield batch.drop("row")
 
 
-def news_parts(
-    source: Table,
-    *,
-    columns: Columns = None,
-    tags: str | None = None,
-    tz: str | None = None,
-    dayfirst: bool | None = None,
-) -> list[NewsPart]:
+def news_parts(source: Table, **reading: Any) -> list[NewsPart]:
     """The articles in parts, whose memory use does not grow with the source.
 
-    It takes the arguments of `read_news`. Naive times stay naive here: `tz` serves only a column
-    that mixes them with aware ones.
+    `reading` is the `columns`, `tags`, `tz` and `dayfirst` of `read_news`. Naive times stay naive
+    here: `tz` serves only a column that mixes them with aware ones.
 
     Returns:
         The parts in order. Nothing but the files' headers and sizes has been checked yet.
     """
-    reader = _reader_for(source, columns, tags, tz, dayfirst)
-    return [NewsPart(partition, reader) for partition in cut(source, reader.options)]
+    reader = _reader_for(source, **reading)
+    return [NewsPart(partition, reader) for partition in split_source(source, reader.options)]
 
 
 def read_news(
@@ -220,20 +213,13 @@ def read_news(
     return pd.DataFrame(_to_pandas(table, tags), copy=True)  # polars lends read-only memory
 
 
-def read_articles(
-    source: Table,
-    *,
-    columns: Columns = None,
-    tz: str | None = None,
-    tags: str | None = None,
-    dayfirst: bool | None = None,
-) -> pl.DataFrame:
-    """`read_news`, with the same arguments, for callers that work in polars.
+def read_articles(source: Table, **reading: Any) -> pl.DataFrame:
+    """All the articles in polars. `reading` is `columns`, `tags`, `tz` and `dayfirst`.
 
     Returns:
         A row per article: `time`, `title`, `text`, `source` and, if asked for, `tags`.
     """
-    reader = _reader_for(source, columns, tags, tz, dayfirst)
+    reader = _reader_for(source, **reading)
     batches = read_all(source, reader.options, reader.articles)
     times = _in_one_zone([batch["time"] for batch in batches], reader.parser.tz, source)
     table = pl.concat([batch.drop("time", "row") for batch in batches if len(batch)])
@@ -272,7 +258,7 @@ def _reader_for(
 
 def _day_orders_of_frame(reader: _ArticleReader, frame: pd.DataFrame) -> set[bool]:
     """The whole frame is searched only if its first rows have dates that start with a day."""
-    sample = reader._stamps(sheets.read_frame(frame.iloc[:1000], reader.options))
+    sample = reader.stamps(sheets.read_frame(frame.iloc[:1000], reader.options))
     if sample.dtype != pl.String or not sample.str.contains(r"^\s*\d\d?[-/.]").any():
         return set()
     return set().union(*read_all(frame, reader.options, reader.day_orders))
@@ -322,10 +308,8 @@ def _in_one_zone(times: list[pl.Series], tz: str | None, source: Table) -> pl.Se
     return in_one_zone(wall, moments, [tz or "UTC", *sorted(map(str, zones))])
 
 
-def _to_pandas(table: pl.DataFrame, tags: str | None) -> dict[str, pd.Series]:
-    return {
-        str(tags if name == "tags" else name): table[name].to_pandas() for name in table.columns
-    }
+def _to_pandas(table: pl.DataFrame, tags: str | None) -> dict[str, Any]:
+    return {str(tags if col.name == "tags" else col.name): col.to_pandas().array for col in table}
 
 
 def _read_keeping_index(
@@ -345,7 +329,7 @@ def _read_keeping_index(
     }
     times = _in_one_zone([table["time"]], reader.parser.tz, frame) if len(table) else table["time"]
     changed = _to_pandas(table.drop("time", "row", *clean), tags)
-    columns = {"time": times.to_pandas().array, **clean, **{n: v.array for n, v in changed.items()}}
+    columns = {"time": times.to_pandas().array, **clean, **changed}
     index = frame.index if len(table) == len(frame) else frame.index[table["row"].to_numpy()]
     order = dict.fromkeys(["time", *_TEXT_FIELDS, *changed])
     return pd.DataFrame({name: columns[name] for name in order}, index=index)
@@ -368,8 +352,7 @@ class _NewsOptions(ReadOptions):
 
 def _find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
     """The position of each field. There is a time or a date, and a title, a text or tags."""
-    keys = set(map(key, sheet.names))
-    if "asset" in keys and keys & {"intitle", "baseline"}:
+    if "asset" in sheet.keys and {"intitle", "baseline"}.intersection(sheet.keys):
         raise InputError(
             f"{sheet.origin} is a saved factor, not news. Move it away from the news, or pick the "
             "news with a glob."
@@ -380,7 +363,7 @@ def _find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
         found["time"] = found.pop("date")
     if has_time and has_text:
         return found
-    if not has_time and any(first_times(_cell(name)) for name in sheet.names):
+    if not has_time and any(first_times(Column.of(pl.Series([name]))) for name in sheet.names):
         raise InputError(
             f"{sheet.origin} has no header: its first row is an article. Add a first line that "
             "names the columns, such as time,title,text."
@@ -393,11 +376,11 @@ def _find_columns(sheet: Sheet, fields: Fields) -> dict[str, int]:
     if not has_time:
         index = sheet.unnamed(looks_like_time)
         fitting = [at for at in free if _holds_times(sheet.column(at))]
-        found["time"] = _only_one("time", fitting if index is None else [index], sheet)
+        found["time"] = sheet.only_one("time", fitting if index is None else [index], "--columns")
     if not has_text:
         fitting = [at for at in free if _holds_prose(sheet.column(at))]
         if fitting or "tags" not in found:  # A vendor's codes need no text.
-            found["text"] = _only_one("text or title", fitting, sheet)
+            found["text"] = sheet.only_one("text or title", fitting, "--columns")
     return found
 
 
@@ -410,7 +393,7 @@ def _is_time_of_saving(sheet: Sheet, found: dict[str, int]) -> bool:
     return any(each and each.time() != time(0) for each in published)
 
 
-def _name_unused_text(sheet: Sheet, found: dict[str, int], fields: Fields) -> None:
+def _warn_of_unused_text(sheet: Sheet, found: dict[str, int], fields: Fields) -> None:
     """Warn of a column of long text beside titles that have none."""
     for at, name in enumerate(sheet.names):
         if at not in found.values() and key(name) not in fields.unused and str(at) in sheet.cells:
@@ -477,7 +460,7 @@ def _source_names(values: pl.Series) -> pl.Series:
 def _texts(sheet: Sheet, found: dict[str, int], fields: Fields) -> pl.Series:
     """The texts. Unless the user chose the column, a summary stands in for one that is blank."""
     values = as_text(sheet.column(found["text"]).values)
-    keys = [key(name) for name in sheet.names]
+    keys = sheet.keys
     others = (keys.index(each) for each in _TEXTS if each in keys and "text" not in fields.mapped)
     for at in (at for at in others if keys[at] not in fields.unused):
         column = sheet.column(at).values
@@ -513,15 +496,6 @@ def _without_zones(names: Sequence[str], known: Collection[str]) -> list[str]:
         if zone and key(name) not in known and key(rest) in ["", *_TIMES, *_DATES]:
             plain[at] = rest if key(rest) else "time"
     return plain
-
-
-def _only_one(field: str, fitting: list[int], sheet: Sheet) -> int:
-    option = f"--columns {field.split()[0]}=HEADER"
-    return headers.only_one(field, fitting, sheet.names, sheet.origin, option)
-
-
-def _cell(text: str) -> Column:
-    return Column(pl.Series([text]), "", pl.Series([0]), "")
 
 
 def _holds_times(column: Column) -> bool:

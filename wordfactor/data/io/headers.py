@@ -191,34 +191,7 @@ class Fields:
         return found
 
 
-def only_one(
-    field: str, fitting: Sequence[int], names: Sequence[str], origin: str, option: str | None = None
-) -> int:
-    """The column for a field that no header names: the only one whose cells fit. Two are an error.
-
-    Args:
-        field: What the column is to hold.
-        fitting: The positions of the unclaimed columns whose cells could be that.
-        names: All the headers.
-        origin: What to call the table.
-        option: The command line's way to name the column.
-    """
-    if not fitting:
-        raise missing(field, names, origin, option)
-    if len(fitting) > 1:
-        raise ColumnError(
-            f"{origin} has several columns that could be the {field}: "
-            f"{listing([names[at] for at in fitting])}. "
-            f'Name the right one with columns={{"my header": "{field.split()[0]}"}}.',
-            option,
-            {names[at]: {names[at]: field.split()[0]} for at in fitting},
-        )
-    return fitting[0]
-
-
-def missing(
-    field: str, names: Sequence[str], origin: str, option: str | None = None
-) -> ColumnError:
+def missing(field: str, names: Sequence[str], origin: str, option: str) -> ColumnError:
     """The error for a table with no column for `field`. `option` is the command line's fix."""
     return ColumnError(
         f"{origin} has no {field} column. It has: {listing(names)}. Name yours with "

@@ -43,9 +43,6 @@ _MAX_PASSES = 4
 
 # Databases' own numbers, which would pass for A-share codes.
 _NOT_CODES = {"permno", "lpermno", "permco", "gvkey", "cik", "cikstr", "innercode"}
-# The columns of tushare's `bse_mapping`.
-_OLD_CODE, _NEW_CODE = "ocode", "ncode"
-CODE_MAP_KEYS = {_OLD_CODE, _NEW_CODE}
 _ROWS_JUDGED = 200
 _A_SHARE_DIGITS = re.compile(r"(00|30|60|68|43|8[37]|92)\d{4}")
 
@@ -269,12 +266,3 @@ def renumbered(codes: list[str], positions: np.ndarray) -> tuple[list[str], np.n
     """`codes` sorted and each once, and the new positions of those at `positions`."""
     distinct, moved = np.unique(np.array(codes, str), return_inverse=True)
     return distinct.tolist(), moved.astype(np.int32).take(positions)
-
-
-def new_codes(sheet: Sheet) -> dict[str, str] | None:
-    """Each old code's new one, if the sheet is tushare's map of Beijing's codes."""
-    keys = [key(name) for name in sheet.names]
-    if not CODE_MAP_KEYS.issubset(keys):
-        return None
-    old, new = (parse_codes(sheet.column(keys.index(each))) for each in (_OLD_CODE, _NEW_CODE))
-    return dict(zip(old, new, strict=True))

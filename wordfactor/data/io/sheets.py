@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timezone
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ import polars as pl
 import pyarrow as pa
 
 from wordfactor.data.account import Ledger
-from wordfactor.data.io.headers import STOCKS, UNNAMED, key
-from wordfactor.errors import InputError
+from wordfactor.data.io.headers import STOCKS, UNNAMED, key, listing, missing
+from wordfactor.errors import ColumnError, InputError
 
 # About how much is read at a time. Half as much makes a factor a tenth slower.
 BATCH_BYTES = 16 << 20
@@ -58,6 +58,11 @@ class Column:
     name: str
     rows: pl.Series
     origin: str
+
+    @classmethod
+    def of(cls, values: pl.Series, name: str = "", origin: str = "", first_row: int = 1) -> Self:
+        """Values that come from no sheet, with their rows numbered in order."""
+        return cls(values, name, pl.int_range(len(values), eager=True) + first_row, origin)
 
     def holding(self, values: pl.Series) -> "Column":
         """The same rows with other values."""
@@ -105,6 +110,11 @@ class Sheet:
     def __len__(self) -> int:
         return self.cells.height
 
+    @property
+    def keys(self) -> list[str]:
+        """The headers as `headers.key` writes them."""
+        return [key(name) for name in self.names]
+
     def column(self, position: int) -> Column:
         """The column at a position in the header."""
         return Column(
@@ -121,6 +131,30 @@ class Sheet:
         """The position of a saved index that has no name, if its values fit."""
         positions = (at for at, name in enumerate(self.names) if key(name) in UNNAMED)
         return next((at for at in positions if fits(self.cells[str(at)])), None)
+
+    def only_one(self, field: str, fitting: Sequence[int], flag: str) -> int:
+        """The column for a field that no header names: the only one whose cells fit.
+
+        Args:
+            field: What the column is to hold.
+            fitting: The positions of the unclaimed columns whose cells could be that.
+            flag: The command line's option that names this table's columns.
+        """
+        if not fitting:
+            raise self.missing(field, flag)
+        if len(fitting) > 1:
+            names, short = [self.names[at] for at in fitting], field.split()[0]
+            raise ColumnError(
+                f"{self.origin} has several columns that could be the {field}: {listing(names)}. "
+                f'Name the right one with columns={{"my header": "{short}"}}.',
+                f"{flag} {short}=HEADER",
+                {name: {name: short} for name in names},
+            )
+        return fitting[0]
+
+    def missing(self, field: str, flag: str) -> ColumnError:
+        """The error for having no column for `field`, which the command line's `flag` names."""
+        return missing(field, self.names, self.origin, f"{flag} {field.split()[0]}=HEADER")
 
     def without(self, rows: pl.Series, reason: str) -> "Sheet":
         """The sheet less the rows that are marked, which are counted under the reason."""

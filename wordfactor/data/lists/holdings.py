@@ -60,7 +60,7 @@ _CONTEXT = {
     "detail": "levelofdetail datadiscriminator",
 }
 _DATINGS = {"the days of purchase": "date", "snapshots, of which the latest counts": "as_of"}
-_OPTION = "--holding-columns"
+_FLAG = "--holding-columns"
 _TOTAL = r"(?i)^\W*(.*\btotals?|[合总小]\s*计|汇总|共\s*\d+\s*条.*)\W*$"
 _SHORT = r"(?i)^(.*\bshort|空[头仓]?|融券|看空)$"
 # 48 is QMT's number for a long position.
@@ -149,14 +149,14 @@ def read_holdings(
 
 
 def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
-    found, keys = fields.match(sheet.names, sheet.origin), list(map(key, sheet.names))
+    found, keys = fields.match(sheet.names, sheet.origin), sheet.keys
     if {"amount", "enableamount"} <= set(keys):  # PTrade. Elsewhere an amount is money.
         found.setdefault("shares", keys.index("amount"))
     if "asset" not in found and (index := sheet.unnamed(_holds_codes)) is not None:
         found["asset"] = index
     for field in ("asset", "shares"):
         if field not in found:
-            raise headers.missing(field, sheet.names, sheet.origin, f"{_OPTION} {field}=HEADER")
+            raise sheet.missing(field, _FLAG)
     given = _positions(sheet, found).columns(found)
     counts = {name: given[name] for name in ("shares", "available") if name in given}
     for column in counts.values():
@@ -194,7 +194,7 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
 def _ask(column: Column, rows: pl.Series, why: str, answers: dict[str, str]) -> None:
     """Ask about a column if any row is marked. `answers` has the field that each stands for."""
     ways = " or ".join(f'{{"{column.name}": "{to}"}} for {words}' for words, to in answers.items())
-    option = " or ".join(f"{_OPTION} {to}={column.name}" for to in answers.values())
+    option = " or ".join(f"{_FLAG} {to}={column.name}" for to in answers.values())
     mappings: dict[str, object] = {words: {column.name: to} for words, to in answers.items()}
     column.refuse(
         rows, f"{why} Pass columns={ways}.", partial(ColumnError, option=option, answers=mappings)
@@ -237,7 +237,7 @@ def _decimal_mark(sheet: Sheet) -> dict[str, Column]:
 
 
 def _cell(text: str, name: str) -> Column:
-    return Column(pl.Series([text]), name, pl.Series([1]), "The holdings")
+    return Column.of(pl.Series([text]), name, "The holdings")
 
 
 def _holds_codes(values: pl.Series) -> bool:

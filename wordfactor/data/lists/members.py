@@ -22,7 +22,7 @@ from wordfactor.data.io.times import are_dates
 from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
 from wordfactor.errors import ColumnError, Question, check_choice
 
-_OPTION = "--member-columns"
+_FLAG = "--member-columns"
 _LISTING = Fields({n: headers.STOCKS[n] for n in ["listed", "delisted"]}, None, vendors.STOCKS)
 _DATE_ADDED = {"dateadded", "datefirstadded"}
 _AS_OF = re.compile(r"(?i)(?:\bas (?:of|at)|截至|截止日期)\W*(\d{4}[\d年月/.-]+|\w[\w ,./-]*\d\d)")
@@ -80,7 +80,7 @@ def read_members(
 
 def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None, weights: bool) -> pl.DataFrame:
     """One sheet as rows of `asset`, `index`, and either `start` and `end` or a snapshot's date."""
-    sheet, found = find_columns(sheet, fields, _OPTION, ("start", "end"))
+    sheet, found = find_columns(sheet, fields, _FLAG, ("start", "end"))
     if not weights:
         found.pop("weight", None)
     _ask_about_other_dates(sheet, found, fields)
@@ -120,7 +120,7 @@ def _ask_about_other_dates(sheet: Sheet, found: dict[str, int], fields: Fields) 
         f"{sheet.origin} has dates under {headers.listing([sheet.names[at] for at in fitting])}. "
         'Say what each is with columns={"my header": "start"}: "start" or "end" of a spell in '
         'the index, or "date" of a full list of members. Any other column is "unused".',
-        f"{_OPTION} start=HEADER,end=HEADER or date=HEADER",
+        f"{_FLAG} start=HEADER,end=HEADER or date=HEADER",
         {role: {sheet.names[fitting[0]]: role} for role in ("start", "end", "date", "unused")},
     )
 

@@ -11,20 +11,18 @@ import pandas as pd
 import polars as pl
 
 from wordfactor.data.io import headers
-from wordfactor.data.io.headers import Fields, key
+from wordfactor.data.io.headers import Fields
 from wordfactor.data.io.parse_values import (
-    CODE_MAP_KEYS,
     PROSE,
     are_codes,
     as_text,
     columns_that,
     data_rows,
     is_code,
-    new_codes,
     refuse_database_numbers,
 )
-from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, ReadOptions, Sheet
+from wordfactor.data.io.partitions import read_with_code_map
+from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import TABLE_NAME, Table, describe
 from wordfactor.data.io.times import TimeParser, are_dates, check_dayfirst, day_orders, is_date
 from wordfactor.errors import InputError
@@ -54,27 +52,21 @@ def read_rows(
     refuse_fork()
     check_dayfirst(dayfirst)
     table = _codes_as_table(source)
-    parts = read_all(
-        table,
-        ReadOptions(fields.keys | CODE_MAP_KEYS),
-        lambda sheet: new_codes(sheet) or parse(sheet, fields, dayfirst),
-    )
-    tables = [part for part in parts if isinstance(part, pl.DataFrame) and len(part)]
-    if not tables:
+    parts, new_codes = read_with_code_map(table, fields.keys, lambda s: parse(s, fields, dayfirst))
+    if not (tables := [part for part in parts if len(part)]):
         raise InputError(f"{describe(table)} lists no stocks.")
-    recoded = dict(pair for part in parts if isinstance(part, dict) for pair in part.items())
-    return pl.concat(tables).with_columns(pl.col("asset").replace(recoded))
+    return pl.concat(tables).with_columns(pl.col("asset").replace(new_codes))
 
 
 def find_columns(
-    sheet: Sheet, fields: Fields, option: str, dates: tuple[str, str]
+    sheet: Sheet, fields: Fields, flag: str, dates: tuple[str, str]
 ) -> tuple[Sheet, dict[str, int]]:
     """The sheet without blank rows, and the position of each known field, always with "asset".
 
     Args:
         sheet: The table.
         fields: Its known headers.
-        option: The command line's option that maps them.
+        flag: The command line's option that maps them.
         dates: What two columns of dates are in a table without a header.
     """
     if len(sheet.names) == 1 and re.match(_CODE_AND_NAME, sheet.names[0]):
@@ -94,8 +86,7 @@ def find_columns(
             if not fitting:
                 _refuse_codes_as_header(sheet)
                 refuse_database_numbers(sheet, None)
-            advice = f"{option} asset=HEADER"
-            position = headers.only_one("asset", fitting, sheet.names, sheet.origin, advice)
+            position = sheet.only_one("asset", fitting, flag)
         found["asset"] = position
     refuse_database_numbers(sheet, found["asset"])
     filled = [as_text(sheet.column(at).values).str.contains(r"\S") for at in found.values()]
@@ -125,7 +116,7 @@ def _split_at_spaces(sheet: Sheet) -> Sheet:
 
 def _lacks_header(sheet: Sheet, fields: Fields) -> bool:
     """Whether what stands as the header is the first row of data."""
-    if not sheet.names or fields.mapped or not fields.keys.isdisjoint(map(key, sheet.names)):
+    if not sheet.names or fields.mapped or not fields.keys.isdisjoint(sheet.keys):
         return False
     codes = [name for name in sheet.names if is_code(name)]
     has_values = any(map(is_date, sheet.names)) or any(re.search(r"\d{4}", code) for code in codes)
@@ -156,7 +147,7 @@ def _without_header(sheet: Sheet, dates: tuple[str, str]) -> tuple[Sheet, dict[s
 
 def _refuse_changes(sheet: Sheet, found: dict[str, int]) -> None:
     """Refuse a list of additions and removals, which never names the stocks that stayed."""
-    keys = {at: key(name) for at, name in enumerate(sheet.names)}
+    keys = dict(enumerate(sheet.keys))
     added, removed = ([at for at in keys if word.match(keys[at])] for word in (_ADDED, _REMOVED))
     in_two_columns = added and removed and set(added) & set(columns_that(_hold_codes, sheet))
     others = (as_text(sheet.column(at).values) for at in keys if at not in found.values())
@@ -200,20 +191,12 @@ def _codes_as_table(source: Any) -> Table:
     if isinstance(source, dict):
         return pd.DataFrame({"asset": list(source), "name": list(source.values())})
     if isinstance(source, set | frozenset):
-        codes = sorted(source, key=str)
-    elif _is_column(source) or _is_list_of_codes(source):
-        codes = list(source)
-    else:
-        return source
-    return pd.DataFrame({"asset": pd.Series(codes, dtype=object)})
-
-
-def _is_column(source: Any) -> bool:
-    return isinstance(source, pd.Series | pd.Index | np.ndarray | pl.Series)
-
-
-def _is_list_of_codes(source: Any) -> bool:
-    return isinstance(source, list | tuple) and len(source) > 0 and not any(map(_is_table, source))
+        source = sorted(source, key=str)
+    elif not isinstance(source, pd.Series | pd.Index | np.ndarray | pl.Series):
+        is_list = isinstance(source, list | tuple) and len(source) > 0
+        if not is_list or any(map(_is_table, source)):
+            return source
+    return pd.DataFrame({"asset": pd.Series(list(source), dtype=object)})
 
 
 def _is_table(item: Any) -> bool:

@@ -21,6 +21,7 @@ from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table
 from wordfactor.data.lists.rows import find_columns, parse_days, read_rows
 
+_FLAG = "--stock-columns"
 _NAME_HINT = re.compile(r"name|nme?$|名|简称", re.IGNORECASE)
 _ENOUGH_TO_TELL_NAMES = 30
 _WORD = r"^(?!https?:)\D*[^\W\d_]{2}"
@@ -59,14 +60,14 @@ def read_stocks(
         0  000002.SZ  Vanke 1991-01-29 NaT  False
     """
     rows = read_rows(source, Fields(headers.STOCKS, columns, vendors.STOCKS), dayfirst, _parse)
-    stocks = merge_names(rows)
+    stocks = _merge_names(rows)
     return (stocks.drop("lot") if stocks["lot"].is_null().all() else stocks).to_pandas()
 
 
 def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
-    """One sheet as the rows that `merge_names` takes."""
+    """One sheet as the rows that `_merge_names` takes."""
     vendor = fields.vendor(sheet.names)
-    sheet, found = find_columns(sheet, fields, "--stock-columns", ("listed", "delisted"))
+    sheet, found = find_columns(sheet, fields, _FLAG, ("listed", "delisted"))
     if not found.keys() & {"name", "fullname"}:
         found |= _unheaded_names(sheet, found)
     given = sheet.columns(found)
@@ -93,10 +94,7 @@ def _unheaded_names(sheet: Sheet, found: dict[str, int]) -> dict[str, int]:
     # In a short list, cities and industries all differ too. There the header must hint at names.
     hinted = [at for at in fitting if _NAME_HINT.search(sheet.names[at])]
     fitting = hinted or (fitting if len(sheet) >= _ENOUGH_TO_TELL_NAMES else [])
-    if not fitting:
-        return {}
-    option = "--stock-columns name=HEADER"
-    return {"name": headers.only_one("name", fitting, sheet.names, sheet.origin, option)}
+    return {"name": sheet.only_one("name", fitting, _FLAG)} if fitting else {}
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -132,7 +130,7 @@ def _text(column: Column | None) -> pl.Series | pl.Expr:
     return pl.lit("") if column is None else strip_html(as_text(column.values)).str.strip_chars()
 
 
-def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
+def _merge_names(rows: pl.DataFrame) -> pl.DataFrame:
     """The table that `read_stocks` gives, from the rows of all its sources.
 
     `rows` also have `listed`, `delisted` and `change`, which marks tushare's history. A row is of
@@ -153,7 +151,9 @@ def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
     plain = rows.filter("undated")
     # A name that the history dates must not also count before it was given.
     named = plain.join(history, on="asset", how="anti").join(own, on=["asset", "name"], how="anti")
-    named = named.filter((pl.col("name") != "") | ~pl.col("asset").is_in(_assets_with_names(rows)))
+    has_name = pl.col("name") != ""
+    with_names = rows.filter(has_name)["asset"].implode()
+    named = named.filter(has_name | ~pl.col("asset").is_in(with_names))
     merged = pl.concat([dated, _within_listing(named), _gaps(history, plain)])
     merged = merged.sort("order", "start", maintain_order=True).select(_COLUMNS)
     return merged.unique(["asset", "name", "start", "end"], keep="first", maintain_order=True)
@@ -162,10 +162,6 @@ def merge_names(rows: pl.DataFrame) -> pl.DataFrame:
 def _filled_from_same_asset(name: str) -> pl.Expr:
     text = pl.col(name)
     return pl.when(text != "").then(text).otherwise(text.max().over("asset"))
-
-
-def _assets_with_names(rows: pl.DataFrame) -> pl.Series:
-    return rows.filter(pl.col("name") != "")["asset"].implode()
 
 
 def _without_recoded(rows: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,8 @@ import pandas as pd
 from wordfactor.data.dated import partial_dates, usual_step
 from wordfactor.data.io.sources import Table
 from wordfactor.data.prices.adjustment import ENOUGH_TO_SHOW_A_LOST_DAY
-from wordfactor.data.prices.reader import PriceRows, read_price_rows
+from wordfactor.data.prices.reader import read_price_rows
+from wordfactor.data.prices.validation import PriceRows, is_blank
 from wordfactor.errors import InputError
 from wordfactor.market.clock import MARGIN, Clock
 from wordfactor.market.rules import (
@@ -85,9 +86,10 @@ def load_bars(
             days = _runs(table)[1]
     is_wanted = pd.Index(table.assets).isin(assets).take(table.arrays["code"])
     if not is_wanted.any():
+        theirs, ours = ", ".join(table.assets[:3]), ", ".join(assets[:3])
         raise InputError(
-            f"The prices share no asset with the factor: they have codes such as "
-            f"{_some(table.assets)}, and it has {_some(assets)}. Give prices of the same stocks."
+            f"The prices share no asset with the factor: they have codes such as {theirs}, and it "
+            f"has {ours}. Give prices of the same stocks."
         )
     starts, dates = _runs(table)
     if not dates[np.logical_or.reduceat(is_wanted, starts)].isin(days).any():
@@ -167,7 +169,7 @@ class Bars:
         days: pd.DatetimeIndex,
         assets: pd.Index,
         stocks: StockList | None,
-        step: int = 1,
+        step: int,
     ) -> None:
         self.days, self.assets, self.step = days, assets, step
         self.simulated = table.simulated
@@ -239,7 +241,7 @@ class Bars:
 
     @cached_property
     def down_limit(self) -> np.ndarray:
-        """Like `up_limit`."""
+        """The lowest price allowed: as given, or else by the board's rules. NaN is no limit."""
         return self._limit(up=False)
 
     @cached_property
@@ -306,6 +308,7 @@ class Bars:
 
     @cached_property
     def _last_close(self) -> np.ndarray:
+        """The asset's close before each day, in that day's shares according to the factors."""
         derived = np.empty_like(self._close)
         derived[0] = np.nan
         np.multiply(self._close[:-1], self._adj_factor[:-1], out=derived[1:])
@@ -325,24 +328,48 @@ class Bars:
 
     @cached_property
     def _moves(self) -> Moves:
-        close = self._close[self._rows]
+        """The impossible moves. Nothing after a bar's first price decides how that is judged.
+
+        One into the first price is taken for a change of units, so the bar starts from that
+        price, or from `pre_close` if that explains it. One after it is cut from the close.
+        """
         is_judged = np.array([is_mainland_stock(asset) for asset in self.assets.tolist()])
         if self.step > 1 or not is_judged.any():
             return Moves(*np.empty((5, 0), int))
-        moves = find_moves(
-            entry=self.open if self.has_open else close,
-            close=close,
-            last_close=self._last_close,
-            pre_close=self._pre_close,
-            up_limit=self._up_by_rule,
-            traded=self.traded & is_judged,
-        )
-        return (
-            moves.only(~self._has_no_limit(moves.rows, moves.columns)) if moves.rows.size else moves
-        )
+        close, traded = self._close[self._rows], self.traded & is_judged
+        entry = self.open if self.has_open else close
+        last_close, pre_close, up_limit = self._last_close, self._pre_close, self._up_by_rule
 
-    def _has_no_limit(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        def is_suspect(days: slice) -> np.ndarray:
+            last, before = last_close[days], pre_close[days]
+            reach = (up_limit[days] - before + _CENT) * last / before
+            is_far = (np.abs(entry[days] - last) > reach) | (np.abs(close[days] - last) > reach)
+            return is_far & traded[days]
+
+        cells = np.divmod(np.flatnonzero(by_blocks(is_suspect, close.shape)), close.shape[1])
+        absent, is_seasoned = _history(traded, *cells)
+        last, given, end = last_close[cells], pre_close[cells], close[cells]
+        start = np.where(entry[cells] > 0, entry[cells], end)
+        limit = np.maximum(up_limit[cells] / given - 1, _LEAST_LIMIT)
+
+        def is_beyond(price: np.ndarray, base: np.ndarray, days: np.ndarray | int) -> np.ndarray:
+            slack = _SLACK + _CENT / np.minimum(price, base)
+            growth = price / base
+            return (growth > (1 + limit) ** days + slack) | (growth < (1 - limit) ** days - slack)
+
+        # A day without a bar may have been traded all the same, and moved by a limit of its own.
+        jumped = is_beyond(start, last, absent + 1)
+        base = np.where(jumped, np.where(is_beyond(start, given, 1), start, given), last)
+        # From an open at one limit, a close can reach the other: under three limits away.
+        ran_off = is_beyond(end, base, np.where(jumped, 3, absent + 1))
+        sizes = np.where(jumped & ~is_beyond(end, last, absent + 1), start, end) / last - 1
+        moves = Moves(*cells, sizes, base, np.where(ran_off, start, end))
+        moves = moves.only((jumped | ran_off) & is_seasoned & (absent < _FREE_DAYS))
+        return moves.only(~self._has_no_limit(moves)) if moves.rows.size else moves
+
+    def _has_no_limit(self, moves: Moves) -> np.ndarray:
         """Which bars the table frees from their limits, or start a delisting period."""
+        rows, columns = moves.rows, moves.columns
         free = np.zeros(len(rows), bool)
         if "up_limit" in self._table:
             free |= self._grid("up_limit")[self._rows][rows, columns] > _NO_UP_LIMIT
@@ -387,9 +414,7 @@ class Bars:
         return by_blocks(block, (len(self._span), width))
 
     def _is_given(self, column: str) -> bool:
-        values = self._table.get(column)
-        # The first value nearly always settles it.
-        return values is not None and not (pd.isna(values[0]) and pd.isna(values).all())
+        return column in self._table and not is_blank(self._table[column])
 
     def _grid(self, column: str) -> np.ndarray:
         rows = self._table_rows
@@ -448,10 +473,6 @@ class Bars:
         return limit
 
 
-def _some(codes: list[str] | pd.Index) -> str:
-    return ", ".join(codes[:3])
-
-
 class Moves(NamedTuple):
     """The bars that hold an impossible move, in order of days, and what is believed of them.
 
@@ -472,57 +493,6 @@ class Moves(NamedTuple):
     def only(self, chosen: np.ndarray) -> Moves:
         """The moves at the positions that are marked."""
         return Moves(*(field[chosen] for field in self))
-
-
-def find_moves(
-    *,
-    entry: np.ndarray,
-    close: np.ndarray,
-    last_close: np.ndarray,
-    pre_close: np.ndarray,
-    up_limit: np.ndarray,
-    traded: np.ndarray,
-) -> Moves:
-    """Find the impossible moves. Nothing after a bar's first price decides how that is judged.
-
-    Args:
-        entry: Each bar's first price. This and the rest are grids of trading days x assets.
-        close: Its close.
-        last_close: The asset's close before, in that day's shares according to the factors.
-        pre_close: The close before as the table gives it, or else `last_close`.
-        up_limit: The limit that the rules set on `pre_close`. NaN is no limit.
-        traded: Where there is a real bar.
-
-    Returns:
-        The moves. One into the first price is taken for a change of units, so the bar starts from
-        that price, or from `pre_close` if that explains it. One after it is cut from the close.
-    """
-
-    def is_suspect(days: slice) -> np.ndarray:
-        last, before = last_close[days], pre_close[days]
-        reach = (up_limit[days] - before + _CENT) * last / before
-        is_far = (np.abs(entry[days] - last) > reach) | (np.abs(close[days] - last) > reach)
-        return is_far & traded[days]
-
-    cells = np.divmod(np.flatnonzero(by_blocks(is_suspect, close.shape)), close.shape[1])
-    absent, is_seasoned = _history(traded, *cells)
-    last, given, end = last_close[cells], pre_close[cells], close[cells]
-    start = np.where(entry[cells] > 0, entry[cells], end)
-    limit = np.maximum(up_limit[cells] / given - 1, _LEAST_LIMIT)
-
-    def is_beyond(price: np.ndarray, base: np.ndarray, days: np.ndarray | int) -> np.ndarray:
-        slack = _SLACK + _CENT / np.minimum(price, base)
-        growth = price / base
-        return (growth > (1 + limit) ** days + slack) | (growth < (1 - limit) ** days - slack)
-
-    # A day without a bar may have been traded all the same, and moved by a limit of its own.
-    jumped = is_beyond(start, last, absent + 1)
-    base = np.where(jumped, np.where(is_beyond(start, given, 1), start, given), last)
-    # From an open at one limit, a close can reach the other: under three limits away.
-    ran_off = is_beyond(end, base, np.where(jumped, 3, absent + 1))
-    sizes = np.where(jumped & ~is_beyond(end, last, absent + 1), start, end) / last - 1
-    moves = Moves(*cells, sizes, base, np.where(ran_off, start, end))
-    return moves.only((jumped | ran_off) & is_seasoned & (absent < _FREE_DAYS))
 
 
 def _history(

@@ -27,7 +27,7 @@ from wordfactor.data.io.parse_values import (
 from wordfactor.data.io.sheets import Column, Sheet
 from wordfactor.data.io.sources import Table, expand
 from wordfactor.data.io.times import are_dates, is_date, looks_like_time
-from wordfactor.errors import ColumnError, InputError, Question
+from wordfactor.errors import InputError, Question
 from wordfactor.market.codes import code_in, is_a_share, normalize_code
 
 _CLOSES = {"close", "adj_close"}
@@ -44,7 +44,7 @@ _PRICE_WORD = re.compile(
 )
 # The headers of a time of day beside the date.
 CLOCKS = {"time", "时间"}
-_OPTION = "--price-columns {}=HEADER"
+_FLAG = "--price-columns"
 
 # Words in file names that would pass for tickers.
 _NOT_CODES = {
@@ -112,15 +112,15 @@ def long_columns(sheet: Sheet, known: Fields, codes: FileCodes) -> Iterator[dict
     found = known.match(sheet.names, sheet.origin)
     _refuse_dates_as_header(sheet, found)
     if (date := found.get("date", sheet.unnamed(looks_like_time))) is None:
-        date = _only("date", columns_that(are_dates, sheet, found.values()), sheet)
+        date = sheet.only_one("date", columns_that(are_dates, sheet, found.values()), _FLAG)
     found["date"] = date
     if not found.keys() & _VALUES:
         yield _stacked(sheet, date, {"close": _wide_columns(sheet, found, known, codes)})
         return
     # A table of factors or limits has no bars, and one with opens or volumes is not such a table.
     if found.keys() & {"open", "high", "low", "volume"} and not found.keys() & _CLOSES:
-        raise _missing("close", sheet.names, sheet)
-    clocks = (at for at, name in enumerate(sheet.names) if key(name) in CLOCKS and at != date)
+        raise sheet.missing("close", _FLAG)
+    clocks = (at for at, name in enumerate(sheet.keys) if name in CLOCKS and at != date)
     if (clock := next(clocks, None)) is not None:
         found["clock"] = clock
     sheet = data_rows(sheet, known.vendor(sheet.names))
@@ -130,14 +130,6 @@ def long_columns(sheet: Sheet, known: Fields, codes: FileCodes) -> Iterator[dict
     else:
         given["asset"] = _unheaded_asset(sheet, found, codes)
     yield given
-
-
-def _only(field: str, fitting: list[int], sheet: Sheet) -> int:
-    return headers.only_one(field, fitting, sheet.names, sheet.origin, _OPTION.format(field))
-
-
-def _missing(field: str, names: list[str], sheet: Sheet) -> ColumnError:
-    return headers.missing(field, names, sheet.origin, _OPTION.format(field))
 
 
 def _refuse_dates_as_header(sheet: Sheet, found: dict[str, int]) -> None:
@@ -162,20 +154,19 @@ def _unheaded_asset(sheet: Sheet, found: dict[str, int], codes: FileCodes) -> Co
     implied = codes.of(sheet)
     days = pl.DataFrame({"day": sheet.column(found["date"]).values})
     # A name in small letters, such as panel.csv, may be no ticker at all.
-    if (
+    is_certain = (
         implied is not None
         and (codes.asset or not implied.str.contains("^[a-z]+$").any())
         and not days.with_columns(implied).drop_nulls().is_duplicated().any()
-    ):
-        return Column(implied, "asset", sheet.cells["row"], sheet.origin)
+    )
     # A column that differs in every row of one stock's table is a number of some other kind.
     fitting = [
         at
-        for at in columns_that(are_codes, sheet, found.values())
+        for at in ([] if is_certain else columns_that(are_codes, sheet, found.values()))
         if sheet.column(at).values.n_unique() < len(sheet) or days["day"].n_unique() == 1
     ]
     if fitting:
-        return sheet.column(_only("asset", fitting, sheet))
+        return sheet.column(sheet.only_one("asset", fitting, _FLAG))
     if implied is None:
         raise Question(
             f"{sheet.origin} does not say which stock it is about. If a column has the codes, name "
@@ -206,7 +197,7 @@ def _wide_columns(
     if len(field_names | words) >= len(positions) / 2 or (
         "asset" in found and not is_code(sheet.names[found["asset"]])
     ):
-        raise _missing("close", sheet.names, sheet)
+        raise sheet.missing("close", _FLAG)
     names = [name for name in positions if is_prose(name) and not code_in(name)]
     if 2 * len(names) <= len(positions) and all(name.isascii() for name in names):
         return {(is_prose(name) and code_in(name)) or name: at for name, at in positions.items()}
@@ -271,7 +262,7 @@ def _stack_levels(
         if not pair[1] and key(pair[0]) in _DATES | headers.UNNAMED
     ]
     if not dates:
-        raise _missing("date", sheet.names, sheet)
+        raise sheet.missing("date", _FLAG)
     date = min(dates, key=lambda at: key(pairs[at][0]) not in _DATES)
     fields_first = any(key(first) in ("close", "adjclose") for first, _ in pairs)
     by_header: dict[str, dict[str, int]] = defaultdict(dict)
@@ -282,7 +273,7 @@ def _stack_levels(
     names = list(by_header)
     fields = {field: by_header[names[at]] for field, at in known.match(names, sheet.origin).items()}
     if not fields.keys() & _VALUES:
-        raise _missing("close", names, sheet)
+        raise replace(sheet, names=names).missing("close", _FLAG)
     # A failed symbol adds an Adj Close column that the others lack.
     groups = defaultdict(list)
     for asset in dict.fromkeys(asset for positions in fields.values() for asset in positions):

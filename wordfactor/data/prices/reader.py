@@ -4,12 +4,9 @@ This file turns what was given into dates, codes and numbers. `validation` then 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +18,8 @@ from wordfactor.data.account import ledger
 from wordfactor.data.io import headers, parse_values
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, parse_numbers
-from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, ReadOptions, Sheet, frame_columns
+from wordfactor.data.io.partitions import read_with_code_map
+from wordfactor.data.io.sheets import Column, Sheet, frame_columns
 from wordfactor.data.io.sources import Table, describe
 from wordfactor.data.io.times import TimeParser, check_dayfirst, day_orders
 from wordfactor.data.prices import layouts
@@ -33,10 +30,10 @@ from wordfactor.data.prices.validation import (
     COLUMNS,
     NUMBER_FIELDS,
     PriceRows,
-    Reading,
-    completed,
+    TableFacts,
     standard_numbers,
     valid_bars,
+    with_table_facts,
 )
 from wordfactor.data.vendors import Vendor
 from wordfactor.errors import InputError, check_choice
@@ -115,7 +112,7 @@ def read_prices(
 
 
 def read_price_rows(source: Table) -> PriceRows:
-    """`read_prices` for a caller that wants arrays, and will not change them.
+    """The bars that `read_prices` gives, as arrays that the caller must not change.
 
     It spares writing a code in each row and looking each one up again. An asset may have no bar.
     """
@@ -132,26 +129,32 @@ def _given_rows(
     rows = _typed_rows(source, fields, volume) if isinstance(source, pd.DataFrame) else None
     if rows is None:
         refuse_fork()
-        parser = _PriceParser(fields, TimeParser(dayfirst), FileCodes(source, asset), volume)
-        options = ReadOptions(fields.keys | parse_values.CODE_MAP_KEYS)
-        # A doubtful date such as 01/02/2026 is settled by a look at all the files.
-        all_orders = partial(read_all, source, options, parser.day_orders)
-        parser = replace(parser, times=TimeParser(dayfirst, whole=all_orders))
-        rows = _joined(read_all(source, options, parser.parse))
+        rows = _parsed_rows(source, fields, dayfirst, FileCodes(source, asset), volume)
     return rows._replace(simulated=rows.simulated or marker.is_marked(source))
 
 
-class _Parsed(NamedTuple):
-    """What a sheet holds: tables of prices, or old codes and their new ones."""
+def _parsed_rows(
+    source: Table, fields: Fields, dayfirst: bool | None, codes: FileCodes, volume: str | None
+) -> PriceRows:
+    """The rows of every long table that the source's sheets hold."""
 
-    tables: list[PriceRows]
-    new_codes: Mapping[str, str]
+    def orders(sheet: Sheet) -> set[bool]:
+        tables = layouts.long_columns(sheet, fields, codes)
+        return set().union(*(day_orders(given["date"].values) for given in tables))
+
+    # A doubtful date such as 01/02/2026 is settled by a look at all the files.
+    times = TimeParser(dayfirst, whole=lambda: read_with_code_map(source, fields.keys, orders)[0])
+
+    def parse(sheet: Sheet) -> list[PriceRows]:
+        tables, vendor = layouts.long_columns(sheet, fields, codes), fields.vendor(sheet.names)
+        return [_parse(given, sheet, vendor, times, volume) for given in tables]
+
+    sheets, new_codes = read_with_code_map(source, fields.keys, parse)
+    return _joined([table for tables in sheets for table in tables], new_codes)
 
 
-def _joined(sheets: list[_Parsed]) -> PriceRows:
-    """The rows of all sheets, under today's codes."""
-    tables = [table for sheet in sheets for table in sheet.tables]
-    new_codes = {old: new for sheet in sheets for old, new in sheet.new_codes.items()}
+def _joined(tables: list[PriceRows], new_codes: Mapping[str, str]) -> PriceRows:
+    """The rows of all tables, under today's codes."""
     if len(tables) == 1 and not new_codes:
         return tables[0]
     spelt = [[new_codes.get(asset, asset) for asset in table.assets] for table in tables]
@@ -172,47 +175,27 @@ def _joined(sheets: list[_Parsed]) -> PriceRows:
     return PriceRows(arrays, assets, any(table.simulated for table in tables))
 
 
-@dataclass(frozen=True)
-class _PriceParser:
-    """Turns each sheet into long tables of dates, codes and numbers."""
-
-    fields: Fields
-    times: TimeParser
-    file_codes: FileCodes
-    volume: str | None
-
-    def day_orders(self, sheet: Sheet) -> set[bool]:
-        if parse_values.new_codes(sheet) is not None:
-            return set()
-        return set().union(*(day_orders(given["date"].values) for given in self._columns(sheet)))
-
-    def parse(self, sheet: Sheet) -> _Parsed:
-        if (new_codes := parse_values.new_codes(sheet)) is not None:
-            return _Parsed([], new_codes)
-        return _Parsed([self._parse(given, sheet) for given in self._columns(sheet)], {})
-
-    def _columns(self, sheet: Sheet) -> Iterator[dict[str, Column]]:
-        return layouts.long_columns(sheet, self.fields, self.file_codes)
-
-    def _parse(self, given: dict[str, Column], sheet: Sheet) -> PriceRows:
-        vendor = self.fields.vendor(sheet.names)
-        numbers = _numbers(given, vendor)
-        # A row with no number in it need have no date or code either.
-        if (blank := _blank_rows(numbers)).any():
-            sheet.notes.left_out["no numbers"] += int(blank.sum())
-            numbers = {name: values[~blank] for name, values in numbers.items()}
-            given = {name: column.where(pl.Series(~blank)) for name, column in given.items()}
-        if "share_class" in given:
-            given["asset"] = _with_share_classes(given)
-        assets, codes = parse_values.numbered_assets(given["asset"], vendor)
-        dates = self.times.days(given["date"], lambda: Clock(calendar_of(assets[0]) or "XNYS").zone)
-        given["date"].refuse(dates.is_null(), ". Give the row a date or delete it.")
-        arrays = numbers | {"date": dates.to_numpy(), "code": codes}
-        _refuse_intraday(given, arrays)
-        named = {field: column.name for field, column in given.items()}
-        simulated = "source" in given and marker.any_simulated(given["source"].values.unique())
-        reading = Reading(named, vendor, self.volume, sheet.origin, sheet.notes)
-        return PriceRows(completed(arrays, assets, reading), assets, simulated)
+def _parse(
+    given: dict[str, Column], sheet: Sheet, vendor: Vendor, times: TimeParser, volume: str | None
+) -> PriceRows:
+    """One long table as dates, codes and numbers."""
+    numbers = _numbers(given, vendor)
+    # A row with no number in it need have no date or code either.
+    if (blank := _blank_rows(numbers)).any():
+        sheet.notes.left_out["no numbers"] += int(blank.sum())
+        numbers = {name: values[~blank] for name, values in numbers.items()}
+        given = {name: column.where(pl.Series(~blank)) for name, column in given.items()}
+    if "share_class" in given:
+        given["asset"] = _with_share_classes(given)
+    assets, codes = parse_values.numbered_assets(given["asset"], vendor)
+    dates = times.days(given["date"], lambda: Clock(calendar_of(assets[0]) or "XNYS").zone)
+    given["date"].refuse(dates.is_null(), ". Give the row a date or delete it.")
+    arrays = numbers | {"date": dates.to_numpy(), "code": codes}
+    _refuse_intraday(given, arrays)
+    named = {field: column.name for field, column in given.items()}
+    simulated = "source" in given and marker.any_simulated(given["source"].values.unique())
+    facts = TableFacts(named, vendor, volume, sheet.origin, sheet.notes)
+    return PriceRows(with_table_facts(arrays, assets, facts), assets, simulated)
 
 
 def _numbers(given: dict[str, Column], vendor: Vendor) -> Arrays:
@@ -224,18 +207,15 @@ def _numbers(given: dict[str, Column], vendor: Vendor) -> Arrays:
         if (text := columns[name].values).dtype == pl.String:
             clues = pl.select(pl.when(~text.str.contains(_NO_CLUE)).then(text)).to_series()
             columns[name] = columns[name].holding(clues)
-    parsed = _floats(columns)
     return standard_numbers(
-        {name: values.to_numpy() for name, values in parsed.items()},
-        vendor,
-        lambda name, wrong, why: given[name].refuse(pl.Series(wrong), why),
+        _floats(columns), vendor, lambda name, wrong, why: given[name].refuse(pl.Series(wrong), why)
     )
 
 
-def _floats(columns: dict[str, Column]) -> dict[str, pl.Series]:
+def _floats(columns: dict[str, Column]) -> Arrays:
     untyped = {name: each for name, each in columns.items() if not each.values.dtype.is_numeric()}
-    parsed = parse_numbers(untyped)
-    return {name: parsed.get(name, each.values).cast(pl.Float64) for name, each in columns.items()}
+    numbers = {name: each.values for name, each in columns.items()} | parse_numbers(untyped)
+    return {name: values.cast(pl.Float64).to_numpy() for name, values in numbers.items()}
 
 
 def _blank_rows(numbers: Arrays) -> np.ndarray:
@@ -284,9 +264,8 @@ def _typed_rows(frame: pd.DataFrame, fields: Fields, volume: str | None) -> Pric
         return None
 
     def refuse(name: str, wrong: np.ndarray, why: str) -> None:
-        rows = pl.int_range(len(frame), eager=True)
         values = pl.Series(given[name].to_numpy())
-        Column(values, names[found[name]], rows, describe(frame)).refuse(pl.Series(wrong), why)
+        Column.of(values, names[found[name]], describe(frame), 0).refuse(pl.Series(wrong), why)
 
     numbers = {name: given[name].to_numpy(float) for name in NUMBER_FIELDS if name in given}
     with ThreadPoolExecutor(1) as pool:  # 3.6 million rows take 57 ms, or 78 without it
@@ -301,8 +280,8 @@ def _typed_rows(frame: pd.DataFrame, fields: Fields, volume: str | None) -> Pric
     assets, codes = parse_values.renumbered(ours, positions)
     named = {field: names[at] for field, at in found.items()}
     ledger().roles |= dict.fromkeys(names, "") | {name: field for field, name in named.items()}
-    reading = Reading(named, vendor, volume, describe(frame), ledger())
-    arrays = completed(valid | {"date": dates, "code": codes}, assets, reading)
+    facts = TableFacts(named, vendor, volume, describe(frame), ledger())
+    arrays = with_table_facts(valid | {"date": dates, "code": codes}, assets, facts)
 
     text = str(pd.Series([""]).dtype)  # whichever this version of pandas gives to text
     kept = {name: "float64" for name in numbers if arrays.get(name) is numbers[name]}

@@ -52,7 +52,7 @@ _IN_LOTS_BY_RATIO = {100: True, 0.1: True, 0.01: True, 1: False, 0.001: False, 0
 _ROWS_JUDGED = 2000
 
 
-def valid_numbers(numbers: Arrays, refuse: Refuse) -> Arrays:
+def _valid_numbers(numbers: Arrays, refuse: Refuse) -> Arrays:
     """The number columns of one file, with NaN for every blank. Impossible values are refused."""
     lowest = {name: np.fmin.reduce(values, initial=np.inf) for name, values in numbers.items()}
     # Subtracting dividends (前复权) takes prices through 0. Anywhere else, 0 stands for a blank.
@@ -75,7 +75,7 @@ def valid_bars(
 
     Args:
         rows: The rows of all files: `date`, `code` (a position in `assets`), the columns from
-            `valid_numbers`, and what is known of each row's file: `expects_factor` if it has
+            `standard_numbers`, and what is known of each row's file: `expects_factor` if it has
             factors, what its headers `said` of whether prices include them,
             and `ex_date` where it lists only the days on which they change.
         assets: The distinct codes, sorted.
@@ -91,7 +91,7 @@ def valid_bars(
             'closes with columns={"my header": "close"}.',
             "--price-columns close=HEADER",
         )
-    if not rows or _is_blank(rows["close"]):
+    if not rows or is_blank(rows["close"]):
         raise InputError(
             f"{origin} holds no closing prices. If it is a download, it failed: check "
             "the code and the dates, and fetch it again."
@@ -103,7 +103,7 @@ def valid_bars(
     if (no_close := np.isnan(rows["close"])).any():
         ledger().left_out["no close"] += int(no_close.sum())
         rows = {name: values[~no_close] for name, values in rows.items()}
-    blank = [name for name in COLUMNS if name in rows and _is_blank(rows[name])]
+    blank = [name for name in COLUMNS if name in rows and is_blank(rows[name])]
     bars = {name: values for name, values in rows.items() if name not in blank}
     bars, is_open = as_traded(bars, assets, origin, adjusted)
     factor = complete_factors(bars, assets, origin)
@@ -113,8 +113,8 @@ def valid_bars(
     )
 
 
-def _is_blank(values: np.ndarray) -> bool:
-    # The first value nearly always settles it.
+def is_blank(values: np.ndarray) -> bool:
+    """Whether all the values are NaN. The first nearly always settles it."""
     return bool(np.isnan(values[:1]).all() and np.isnan(values).all())
 
 
@@ -187,7 +187,7 @@ class PriceRows(NamedTuple):
 
 def standard_numbers(numbers: Arrays, vendor: Vendor, refuse: Refuse) -> Arrays:
     """Valid numbers, where `adj_factor` or `pre_close` says all that is known of the adjustment."""
-    numbers = valid_numbers(_unsigned(numbers) if vendor.signed else numbers, refuse)
+    numbers = _valid_numbers(_unsigned(numbers) if vendor.signed else numbers, refuse)
     returns, divisor = (numbers.pop(name, None) for name in ["return", "divisor"])
     adj_close = numbers.get("adj_close")
     if (trading := numbers.pop("trading", None)) is not None and "volume" in numbers:
@@ -222,7 +222,7 @@ def _unsigned(numbers: Arrays) -> Arrays:
     return numbers | mended
 
 
-class Reading(NamedTuple):
+class TableFacts(NamedTuple):
     """What is known of one table besides its numbers.
 
     Attributes:
@@ -240,17 +240,17 @@ class Reading(NamedTuple):
     notes: Ledger
 
 
-def completed(arrays: Arrays, assets: list[str], reading: Reading) -> Arrays:
-    """One table's dates, codes and numbers for `valid_bars`."""
-    arrays, size, named = dict(arrays), len(arrays["date"]), reading.headers
+def with_table_facts(arrays: Arrays, assets: list[str], facts: TableFacts) -> Arrays:
+    """One table's rows, with volume in shares and the facts that `valid_bars` needs."""
+    arrays, size, named = dict(arrays), len(arrays["date"]), facts.headers
     if "volume" in arrays:
         a_shares = np.array([is_a_share(asset) for asset in assets], bool)
-        arrays["volume"] = _volume_in_shares(arrays, a_shares, reading)
+        arrays["volume"] = _volume_in_shares(arrays, a_shares, facts)
     if "adj_factor" not in arrays:
         arrays.pop("amount", None)
-    if reading.vendor.ex_dates:
+    if facts.vendor.ex_dates:
         arrays["ex_date"] = np.ones(size)
-    said = adjustment.BY_VENDOR if reading.vendor.adjusted else adjustment.UNSAID
+    said = adjustment.BY_VENDOR if facts.vendor.adjusted else adjustment.UNSAID
     # A factor that we worked out, as from Adj Close, is not in the closes.
     if "adj_factor" in arrays and ("adj_factor" not in named or "divisor" in named):
         said = adjustment.SAID_RAW
@@ -263,19 +263,19 @@ def completed(arrays: Arrays, assets: list[str], reading: Reading) -> Arrays:
     return arrays
 
 
-def _volume_in_shares(rows: Arrays, a_shares: np.ndarray, reading: Reading) -> np.ndarray:
+def _volume_in_shares(rows: Arrays, a_shares: np.ndarray, facts: TableFacts) -> np.ndarray:
     """The volume of `rows`, whose codes index `a_shares`. Only those are ever in lots."""
-    unit = next((size for word, size in _UNITS.items() if word in reading.headers["volume"]), None)
+    unit = next((size for word, size in _UNITS.items() if word in facts.headers["volume"]), None)
     volume = rows["volume"] * unit if unit else rows["volume"]
     if not a_shares.any():
         return volume
-    in_lots, proof = _is_in_lots(rows, reading)
-    reading.notes.meanings.add(("volume", f"{'lots' if in_lots else 'shares'}, by {proof}"))
-    if not in_lots and not reading.volume:
-        is_scaled = unit or reading.vendor.adjusted or proof not in ("default", "the vendor")
+    in_lots, proof = _is_in_lots(rows, facts)
+    facts.notes.meanings.add(("volume", f"{'lots' if in_lots else 'shares'}, by {proof}"))
+    if not in_lots and not facts.volume:
+        is_scaled = unit or facts.vendor.adjusted or proof not in ("default", "the vendor")
         if not is_scaled and _are_hundredths(volume[:: len(volume) // _ROWS_JUDGED + 1]):
             raise Question(
-                f"{reading.origin} has volumes in hundredths, but shares are whole. Pass "
+                f"{facts.origin} has volumes in hundredths, but shares are whole. Pass "
                 'volume="lots" if they are lots of 100 (手), or else volume="shares".',
                 "volume",
                 {"lots of 100 (手)": "lots", "shares (股)": "shares"},
@@ -285,11 +285,11 @@ def _volume_in_shares(rows: Arrays, a_shares: np.ndarray, reading: Reading) -> n
     return shares if a_shares.all() else np.where(a_shares[rows["code"]], shares, volume)
 
 
-def _is_in_lots(rows: Arrays, reading: Reading) -> tuple[bool, str]:
+def _is_in_lots(rows: Arrays, facts: TableFacts) -> tuple[bool, str]:
     """Whether volume is in lots, and what says so."""
-    header, vendor = reading.headers["volume"], reading.vendor
-    if reading.volume:
-        return reading.volume == "lots", "your answer"
+    header, vendor = facts.headers["volume"], facts.vendor
+    if facts.volume:
+        return facts.volume == "lots", "your answer"
     if re.search(r"股|share", header, re.IGNORECASE):
         return False, "the header"
     if re.search(r"(?<!总)手|lot", header, re.IGNORECASE):
