@@ -8,6 +8,8 @@ import random
 import subprocess
 import sys
 import threading
+from contextlib import nullcontext
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
@@ -34,6 +36,7 @@ WIRES = {
 }  # fmt: skip
 START = pd.Timestamp("2024-03-04 23:00")
 MINUTE = pd.Timedelta(minutes=1)
+START_WORKER = provider._start
 
 
 class Sites:
@@ -48,6 +51,7 @@ class Sites:
         self.notices, self.withheld = {}, 0
         self.faults = {}  # by a part of the address: an HTTP status, "garbled", "hang" or "drip"
         self.calls, self.on_call = [], lambda: None
+        self.finished = threading.Event()
 
     def answer(self, host, query):
         if host in WIRES:
@@ -82,6 +86,7 @@ class Sites:
         return items[self.depth * (int(query.get("page", 1)) - 1) :]
 
     @staticmethod
+    @cache
     def flash(time, text, number):
         unix = int(time.tz_localize("Asia/Shanghai").timestamp())
         return (
@@ -117,12 +122,32 @@ SHENZHEN = {
 }
 
 
-@pytest.fixture
-def sites(monkeypatch, pauses):
-    fake, finished = Sites(), threading.Event()
+class SharedWorker(nullcontext):
+    """One real worker for many downloads, since importing akshare takes longer than most tests."""
 
+    child = None
+
+    def start(self):
+        if self.child is None or self.child.poll() is not None:
+            self.stop()
+            self.child = START_WORKER()
+            self.stdin, self.stdout = self.child.stdin, self.child.stdout
+        return self
+
+    def kill(self):
+        pass
+
+    def stop(self):
+        if self.child:
+            with self.child:
+                self.child.kill()
+
+
+@pytest.fixture(scope="module")
+def server():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            fake, finished = self.server.sites, self.server.sites.finished
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             url = urlsplit(f"/{self.path}")
             fake.calls.append(url.netloc)
@@ -150,6 +175,17 @@ def sites(monkeypatch, pauses):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.handle_error = lambda *_: None  # clients time out and are killed on purpose
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    server.worker = SharedWorker()
+    yield server
+    server.worker.stop()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def sites(server, monkeypatch, pauses):
+    fake = server.sites = Sites()
+    monkeypatch.setattr(provider, "_start", server.worker.start)
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("FAKE_SITES", address)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("akshare_transport")), os.pathsep)
@@ -159,9 +195,7 @@ def sites(monkeypatch, pauses):
     monkeypatch.setattr(provider, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(waiting, "now", lambda: fake.now.tz_localize("Asia/Shanghai"))
     yield fake
-    finished.set()
-    server.shutdown()
-    server.server_close()
+    fake.finished.set()
 
 
 @pytest.fixture
@@ -195,6 +229,7 @@ def gaps(folder):
 
 def test_every_wire_is_stamped_in_beijing_time_and_doubles_nothing(collect, monkeypatch, tmp_path):
     monkeypatch.setenv("TZ", "America/New_York")
+    monkeypatch.setattr(provider, "_start", START_WORKER)  # a new one, which inherits that zone
     news = collect(0, 19, 19, source=None)
     expected = [(START + n * MINUTE, f"快讯{n}") for n in range(11, 69)]
     assert set(news["source"]) == set(WIRES.values())
@@ -300,14 +335,19 @@ def test_an_edited_article_counts_once(collect, sites):
         assert len(wire) == 22
 
 
-def test_dead_wires_stop_no_other_and_are_asked_less_often(collect, sites, monkeypatch, tmp_path):
+def test_dead_wires_stop_no_other(collect, sites, monkeypatch):
     monkeypatch.setattr(provider, "TIMEOUT_SECONDS", 0.4)
+    monkeypatch.setattr(provider, "_start", START_WORKER)  # its own, since a hang ends it
     sites.faults = {"eastmoney": "drip", "cls": "garbled", "10jqka": 403, "futunn": "hang"}
     news = collect(sites.faults.clear, source=None)
     assert news["source"].value_counts().to_dict() == dict.fromkeys(WIRES.values(), 20) | {
         "sina": 21
     }
     assert sites.calls.count("www.cls.cn") == 3
+
+
+def test_a_wire_that_refuses_is_asked_less_often(collect, sites):
+    collect()
     sites.calls, sites.faults = [], {"cls": 429}
     collect(*[1] * 7, source="cls")
     assert len(sites.calls) == 4  # the first, second, fourth and eighth polls
@@ -512,7 +552,8 @@ def test_a_refusal_is_waited_out_for_a_while(sites, tmp_path, pauses):
     assert not list(tmp_path.glob("*.parquet"))
 
 
-def test_the_stock_list_has_delistings_and_shenzhens_names(sites, tmp_path, caplog):
+def test_the_stock_list_has_delistings_and_shenzhens_names(sites, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(provider, "_start", START_WORKER)  # akshare remembers these lists
     path = wf.fetch_stocks(tmp_path, provider="akshare")
     table = wf.read_stocks(path).sort_values(["asset", "start"])
     lines = table[["asset", "name", "start", "end", "dated"]].to_csv(index=False, header=False)
