@@ -3,6 +3,7 @@ import pytest
 
 import wordfactor as wf
 from wordfactor.data import read_members
+from wordfactor.market.stock_list import covered
 
 
 def rows(table, columns="asset name start end dated"):
@@ -144,3 +145,12 @@ def test_a_weight_holds_from_its_snapshot_until_the_next(write):
     pd.testing.assert_frame_equal(read_members(weighted, weights=True), weighted)
     assert spells(weighted) == spells(path) == ["A,2024-01-31,", "B,2024-01-31,2024-02-28"]
     assert "weight" not in read_members(["A"], weights=True)
+
+
+@pytest.mark.parametrize("far", ["2099-12-31", "2999-12-31", "9999-12-31", "20991231"])
+def test_a_start_in_the_far_future_makes_no_member_today(write, far):
+    members = read_members(write(f"asset,start,end\nAAPL,2020-01-02,{far}\nNEW,{far},{far}\n"))
+    in_index = covered(
+        members, pd.DatetimeIndex(["2024-03-04"]).as_unit("us"), pd.Index(["AAPL", "NEW"])
+    )
+    assert in_index.tolist() == [[True, False]]

@@ -32,7 +32,6 @@ NO_DAY = pl.lit(None, pl.Datetime("us"))
 # Vendors write "no start" as 0, and "no end" as a date in 2099 or later.
 _ZERO_DATE = r"0+(\.0)?|0000-00-00.*"
 _FAR_DATE = r"(2099|2[1-9]\d\d|[3-9]\d{3})[-/]?\d\d[-/]?\d\d(\.0| .*)?"
-_UNBOUNDED = rf"^\s*({_ZERO_DATE}|{_FAR_DATE})\s*$"
 _CODE_AND_NAME = r"^\s*(\S*\d{6}\S*)\s+(\S.*)"
 _ADDED = re.compile(r"add(?!r)|inclu|调入|纳入|调进")
 _REMOVED = re.compile(r"remov|delet|drop|exclu|调出|剔除")
@@ -178,7 +177,9 @@ def parse_days(given: dict[str, Column], names: list[str], dayfirst: bool | None
     parser = TimeParser(dayfirst, whole=lambda: (day_orders(c.values) for c in columns.values()))
     days: dict[str, Any] = dict.fromkeys(names, NO_DAY)
     for name, column in columns.items():
-        unbounded = as_text(column.values).str.contains(_UNBOUNDED)
+        # A far start is "not yet". Taken for no start, it would hold for all the past.
+        placeholder = _ZERO_DATE if name == "start" else f"{_ZERO_DATE}|{_FAR_DATE}"
+        unbounded = as_text(column.values).str.contains(rf"^\s*({placeholder})\s*$")
         bounded = pl.select(pl.when(~unbounded).then(column.values)).to_series()
         days[name] = parser.days(column.holding(bounded))
     if "start" in columns and "end" in columns:
