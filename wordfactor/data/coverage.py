@@ -52,7 +52,7 @@ def read_coverage(
         articles: The `time` and `source` of the articles in `news`. They save reading it again
             where nothing is a download.
         earlier: The coverage of other news, to which this is added.
-        **reading: `columns`, `tz` and `dayfirst`, as for `read_news`.
+        **reading: The `columns`, `tz` and `dayfirst` with which the news is read.
 
     Returns:
         Rows of a `kind` and a `Span`, for `download_gaps`.
@@ -95,7 +95,7 @@ def download_gaps(
     Whether a moment is in a gap depends on nothing that was published after it.
 
     Args:
-        coverage: As `read_coverage` gives it.
+        coverage: The spans that were covered, from `read_coverage`.
         assets: The codes that matter. One that Yahoo was never asked about is one long gap.
         published: Ascending moments at which there was news. A download has no gaps before the
             last of them that precedes it, since the days up to then may have final values.

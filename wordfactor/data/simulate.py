@@ -4,7 +4,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
 from numbers import Real
 from typing import NamedTuple
 
@@ -34,6 +33,8 @@ _AFTER_SPLIT, _AFTER_DIVIDEND, _LEAST_TO_SPLIT = 0.5, 0.98, 1500
 _HEAT_BY_DAY, _MOOD_BY_DAY = [1, 0.3, 0.1], [4, 2, 1]
 # How far an average burst moves the open.
 _OPENING_JUMP = 0.025
+# Each board's suffix and first code, and its share of the market.
+_BOARDS = {("SH", 600000): 0.35, ("SZ", 1): 0.3, ("SZ", 300001): 0.25, ("SH", 688001): 0.1}
 
 # Rare characters, so that no pair of them is an everyday word or a real company.
 _FIRSTS = (
@@ -120,20 +121,6 @@ _FIRST_RENAMED = 5
 _AGE_AT_THE_START = pd.Timedelta(days=1400)
 
 
-class _Board(NamedTuple):
-    suffix: str
-    first_code: int
-    share_of_market: float
-
-
-_BOARDS = [
-    _Board("SH", 600000, 0.35),
-    _Board("SZ", 1, 0.3),
-    _Board("SZ", 300001, 0.25),
-    _Board("SH", 688001, 0.1),
-]
-
-
 @dataclass(frozen=True, repr=False)
 class Market:
     """Simulated tables, as `read_news`, `read_stocks` and `read_prices` give them."""
@@ -172,7 +159,13 @@ def simulate(assets: int = 300, days: int = 500, seed: int = 0, *, effect: float
         (10, 30)
     """
     refuse_fork()
-    _check(assets, days, seed, effect)
+    check_count("assets", assets)
+    check_count("days", days, 2)
+    check_count("seed", seed, 0)
+    if assets > _MAX_ASSETS or days > _MAX_DAYS:
+        raise InputError(f"simulate makes at most {_MAX_ASSETS:,} assets and {_MAX_DAYS:,} days.")
+    if not isinstance(effect, Real) or not abs(float(effect)) <= _MAX_EFFECT:
+        raise InputError(f"effect must be a return from -0.5 to 0.5, such as 0.02; got {effect!r}.")
     rng = np.random.default_rng(seed)
     # Twice as many calendar days, and a holiday, hold more than enough trading days.
     schedule = Clock("XSHG").schedule(_LAST_DAY - pd.Timedelta(days=2 * days) - MARGIN, _LAST_DAY)
@@ -223,22 +216,11 @@ def _article_counts(rng: np.random.Generator, bursts: _Bursts) -> np.ndarray:
     return rng.poisson(usual + bursts.heat * in_a_burst) + np.where(bursts.starts, 2, 0)
 
 
-def _check(assets: int, days: int, seed: int, effect: float) -> None:
-    check_count("assets", assets)
-    check_count("days", days, 2)
-    check_count("seed", seed, 0)
-    if assets > _MAX_ASSETS or days > _MAX_DAYS:
-        raise InputError(f"simulate makes at most {_MAX_ASSETS:,} assets and {_MAX_DAYS:,} days.")
-    if not isinstance(effect, Real) or not isfinite(effect) or abs(effect) > _MAX_EFFECT:
-        raise InputError(f"effect must be a return from -0.5 to 0.5, such as 0.02; got {effect!r}.")
-
-
 def _codes(assets: int) -> pd.Index:
-    shares = [board.share_of_market for board in _BOARDS]
-    sizes = np.diff(np.round(np.cumsum([0, *shares]) * assets).astype(int))
+    sizes = np.diff(np.round(np.cumsum([0, *_BOARDS.values()]) * assets).astype(int))
     codes = [
-        f"{board.first_code + offset:06}.{board.suffix}"
-        for board, size in zip(_BOARDS, sizes, strict=True)
+        f"{first + offset:06}.{suffix}"
+        for (suffix, first), size in zip(_BOARDS, sizes, strict=True)
         for offset in range(size)
     ]
     return pd.Index(sorted(codes))

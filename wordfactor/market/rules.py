@@ -149,7 +149,10 @@ def price_limit(
     up: bool,
     st: np.ndarray | None = None,
 ) -> np.ndarray:
-    """One side of `price_limits`. A 1 or 0 in the grid `st` overrides the stock list."""
+    """The raw limit-up or limit-down prices, days x assets. NaN is no limit.
+
+    `stocks` supplies listing dates and ST days, which a 1 or 0 in the grid `st` overrides.
+    """
     codes = list(assets)
     boards = np.array([terms_of(asset).board for asset in codes])
     if not np.isin(boards, list(_LIMITS)).any():

@@ -146,7 +146,7 @@ def fetch_stocks(
     Args:
         out: A .parquet or .csv file, or a folder in which to write stocks.parquet.
         start: Ignored. The list covers all time, because tushare's date filter loses old names.
-        end: Ignored, like `start`.
+        end: Ignored, for the same reason.
         provider: "tushare" or "akshare", which needs no account but dates only Shenzhen's names.
 
     Returns:

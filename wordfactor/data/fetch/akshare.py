@@ -34,10 +34,10 @@ from wordfactor.data.fetch.waiting import (
     retry,
     warn_of,
 )
+from wordfactor.data.io.parse_values import normalize_codes
 from wordfactor.data.lists.stocks import read_stocks
 from wordfactor.errors import import_extra
 from wordfactor.market.clock import Clock
-from wordfactor.market.codes import normalize_code
 
 TIMEOUT_SECONDS = 15.0
 # Between two requests to one site.
@@ -187,7 +187,7 @@ def stocks(client: Akshare) -> tuple[pl.DataFrame, bool]:
 
 def _table(client: Akshare, function: str, columns: dict[str, str], **options: str) -> pl.DataFrame:
     rows = retry(client.call, function, columns, **options)[0]
-    codes = pl.Series([normalize_code(code) for code in rows["ts_code"]], dtype=pl.String)
+    codes = normalize_codes(rows["ts_code"])
     rows = rows.with_columns(ts_code=codes).filter(codes.str.contains(_A_SHARE))
     if rows.is_empty():
         raise FetchError(f"akshare's {function} sent an empty list. Run again later.")
@@ -361,7 +361,7 @@ def announcements(client: Akshare, path: Path, days: pd.DatetimeIndex) -> None:
 
 def _one_row_each(reply: pl.DataFrame, day: pd.Timestamp) -> pl.DataFrame:
     """Announcements with all their codes. Those are the text too, so that a search finds them."""
-    codes = pl.Series([normalize_code(code) for code in reply["code"]], dtype=pl.String)
+    codes = normalize_codes(reply["code"])
     rows = reply.with_columns(codes=codes).sort("codes").group_by(number=_NUMBER)
     all_codes = pl.col("codes").unique(maintain_order=True).str.join(" ")
     table = rows.agg(pl.exclude("codes").first(), all_codes)

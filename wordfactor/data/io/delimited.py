@@ -157,7 +157,7 @@ def _open_rows(path: Path, layout: Layout) -> IO[bytes]:
 
 def parse(body: bytes, layout: Layout, origin: str, first_row: int) -> Sheet:
     """Every row of `body` as text, blank ones too. The first is numbered `first_row`."""
-    lines = count(body, "\n") + (not body.endswith(b"\n"))
+    lines = count_bytes(body, "\n") + (not body.endswith(b"\n"))
     sources.check_cells(origin, lines, len(layout.names), len(body))
     if layout.is_padded:
         cells = _parse_untidy(body, layout, origin, first_row)
@@ -264,7 +264,7 @@ def _parse_untidy(body: bytes, layout: Layout, origin: str, first_row: int) -> p
 def read_blocks(stream: IO[bytes], origin: str, *, quoted: bool) -> Iterator[bytes]:
     """The rest of `stream` in blocks. If `quoted`, a line break within quotes ends no row."""
     while block := stream.read(sheets.BATCH_BYTES):
-        in_quotes = count(block, '"') % 2 == 1 if quoted else None
+        in_quotes = count_bytes(block, '"') % 2 == 1 if quoted else None
         yield block + _rest_of_row(stream, origin, _last_line_size(block), in_quotes)
 
 
@@ -272,7 +272,7 @@ def block_sizes(stream: IO[bytes], origin: str) -> Iterator[int]:
     """The lengths of the quoted blocks that `read_blocks` would give, without holding them."""
     size = quotes = begun = 0
     while piece := stream.read(min(_PIECE_BYTES, sheets.BATCH_BYTES - size)):
-        size, quotes = size + len(piece), quotes + count(piece, '"')
+        size, quotes = size + len(piece), quotes + count_bytes(piece, '"')
         begun = _last_line_size(piece) + (0 if b"\n" in piece else begun)
         if size == sheets.BATCH_BYTES:
             yield size + len(_rest_of_row(stream, origin, begun, quotes % 2 == 1))
@@ -281,7 +281,7 @@ def block_sizes(stream: IO[bytes], origin: str) -> Iterator[int]:
         yield size
 
 
-def count(data: bytes, mark: str) -> int:
+def count_bytes(data: bytes, mark: str) -> int:
     """How often an ASCII mark occurs. On a block, numpy is several times as fast as bytes.count."""
     values = np.frombuffer(data, np.uint8)
     pieces = (values[at : at + _PIECE_BYTES] for at in range(0, len(values), _PIECE_BYTES))

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from wordfactor.data.account import log
 from wordfactor.data.io import delimited, sheets, sources
-from wordfactor.data.io.delimited import count, read_blocks
+from wordfactor.data.io.delimited import count_bytes, read_blocks
 from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, NEWS, find_header, key
 from wordfactor.data.io.parse_values import is_code
 from wordfactor.data.io.sheets import ReadOptions, Sheet, flat_sheet, numbered, read_frame
@@ -63,7 +63,7 @@ def layout_of(path: Path, options: ReadOptions) -> delimited.Layout | None:
         return None
     with parse_errors(path):
         sample = read_sample(path)
-    if _is_blank(sample.text) or is_json(sample.text):
+    if _is_blank(sample.text) or _is_json(sample.text):
         return None
     return delimited.find_layout(sample, options)
 
@@ -201,15 +201,15 @@ def _read_text(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     sample = read_sample(path)
     if _is_blank(sample.text):
         return
-    if not is_json(sample.text):
+    if not _is_json(sample.text):
         yield from delimited.read(path, delimited.find_layout(sample, options), options)
-    elif is_json_lines(path, sample.text):
-        yield from read_json_lines(path, sample.encoding, options)
+    elif _is_json_lines(path, sample.text):
+        yield from _read_json_lines(path, sample.encoding, options)
     else:
         with open_text(path, sample.encoding) as stream:
             data = stream.read(sources.MAX_WHOLE_BYTES + 1)
         sources.check_whole(path, len(data))
-        frame = find_table(json.loads(data), str(path))
+        frame = _find_table(json.loads(data), str(path))
         if len(frame.columns):
             yield read_frame(frame, options, str(path), 1)
 
@@ -225,7 +225,7 @@ class _Worksheet(NamedTuple):
     sheet: Sheet
 
 
-def read_excel(path: Path, options: ReadOptions) -> Iterator[Sheet]:
+def _read_excel(path: Path, options: ReadOptions) -> Iterator[Sheet]:
     """The worksheet with the best header, and any others that have the same."""
     import fastexcel
 
@@ -307,28 +307,28 @@ def _is_same_table(one: _Worksheet, best: _Worksheet) -> bool:
     return is_as_good or one.sheet.names == best.sheet.names
 
 
-_READERS = {"parquet": read_parquet, "arrow": _read_arrow, "excel": read_excel, "text": _read_text}
+_READERS = {"parquet": read_parquet, "arrow": _read_arrow, "excel": _read_excel, "text": _read_text}
 
 
-def is_json(start: str) -> bool:
+def _is_json(start: str) -> bool:
     """Whether a file that starts with this text is JSON or JSON Lines, if only after a remark."""
     return bool(re.match(r'\ufeff?\s*((```|//).*\n\s*)?(\{\s*["}]|\[\s*[]["{])', start))
 
 
-def is_json_lines(path: Path, start: str) -> bool:
+def _is_json_lines(path: Path, start: str) -> bool:
     """Whether a JSON file has a record on each line. Only its name can tell if it has just one."""
     has_two_records = re.match(r"\ufeff?\s*{.*}\s*\n\s*{", start) is not None
     return has_two_records or (".jsonl" in path.name and "[" not in start[:2])
 
 
-def read_json_lines(path: Path, encoding: str, options: ReadOptions) -> Iterator[Sheet]:
+def _read_json_lines(path: Path, encoding: str, options: ReadOptions) -> Iterator[Sheet]:
     """The file from top to bottom, a block at a time."""
     row = 1
     with open_text(path, encoding) as stream:
         for block in read_blocks(stream, str(path), quoted=False):
             if block.strip() and (sheet := _block_as_sheet(block, path, row, options)).names:
                 yield sheet
-            row += count(block, "\n")
+            row += count_bytes(block, "\n")
 
 
 def _block_as_sheet(block: bytes, path: Path, row: int, options: ReadOptions) -> Sheet:
@@ -339,9 +339,9 @@ def _block_as_sheet(block: bytes, path: Path, row: int, options: ReadOptions) ->
         with suppress(pl.exceptions.PolarsError):  # a bad line, or a field whose type varies
             schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
             width = _width(pl.Struct(schema))
-            sources.check_cells(str(path), count(block, "\n"), width, len(block))
+            sources.check_cells(str(path), count_bytes(block, "\n"), width, len(block))
             return flat_sheet(pl.read_ndjson(block, schema=schema), str(path), row)
-    return read_frame(find_table([*first, *records], str(path)), options, str(path), row)
+    return read_frame(_find_table([*first, *records], str(path)), options, str(path), row)
 
 
 def _width(dtype: Any, depth: int = 0) -> int:
@@ -370,7 +370,7 @@ def _record(line: bytes, path: Path, row: int) -> Any:
         ) from None
 
 
-def find_table(document: Any, origin: str) -> pd.DataFrame:
+def _find_table(document: Any, origin: str) -> pd.DataFrame:
     """The table in parsed JSON: records, any of pandas' layouts, or a service's reply."""
     document = _articles(document) or document
     if _is_records(document):

@@ -116,13 +116,18 @@ def _with_decimal_points(
     return {name: text.str.replace_all(",", "") for name, text in texts.items()}
 
 
+def normalize_codes(codes: pl.Series) -> pl.Series:
+    """Each code in our spelling, unchecked."""
+    return pl.Series([normalize_code(code) for code in codes], dtype=pl.String)
+
+
 def parse_codes(column: Column) -> pl.Series:
     """Asset codes in our spelling. Each distinct one is translated once."""
     text = as_text(column.values)
     spelt = text.unique()
     # A spreadsheet may have grouped the digits, as in 600,519.
     plain = spelt.str.replace(r"^(\d{1,3})[,.\s](\d{3})$", "$1$2").str.strip_suffix(".")
-    codes = pl.Series([normalize_code(code) for code in plain], dtype=pl.String)
+    codes = normalize_codes(plain)
     odd = spelt.filter(codes.str.contains(r"^\W*$|[<>,;[:cntrl:]]"))
     if len(odd):
         column.refuse(text.is_in(odd.implode()), ". Give the row one code, such as 600519.SH.")
