@@ -21,8 +21,8 @@ import pyarrow as pa
 
 from wordfactor.data.io import sheets, sources
 from wordfactor.data.io.headers import HEADER_WITHIN_ROWS, find_header
-from wordfactor.data.io.sheets import Sheet, Wanted, numbered
-from wordfactor.data.io.text import UTF_8, Sample, open_text
+from wordfactor.data.io.sheets import ReadOptions, Sheet, numbered
+from wordfactor.data.io.sources import UTF_8, Sample, open_text
 from wordfactor.errors import InputError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
@@ -95,12 +95,12 @@ class _Trial(NamedTuple):
     head_lines: int
 
 
-def find_layout(sample: Sample, wanted: Wanted) -> Layout:
+def find_layout(sample: Sample, options: ReadOptions) -> Layout:
     """Find the header and the separator from a file's first lines."""
     found = islice(_LINE.finditer(sample.text), HEADER_WITHIN_ROWS)
     written = [line[0] for line in found]
     lines = [line.lstrip("\ufeff").rstrip("\r\n") + "\n" for line in written]
-    trials = (_try_separator(separator, lines, wanted) for separator in _SEPARATORS)
+    trials = (_try_separator(separator, lines, options) for separator in _SEPARATORS)
     best = max(trials, key=lambda trial: trial.fit)
     names = [name.strip() for name in best.header]
     separator = best.separator
@@ -114,10 +114,10 @@ def find_layout(sample: Sample, wanted: Wanted) -> Layout:
     return Layout(sample.encoding, separator, head, names, best.preamble)
 
 
-def _try_separator(separator: str, lines: list[str], wanted: Wanted) -> _Trial:
+def _try_separator(separator: str, lines: list[str], options: ReadOptions) -> _Trial:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
-    at, known_names = find_header(rows, wanted.known)
+    at, known_names = find_header(rows, options.known)
     width = len(rows[at])
     widths = Counter(len(row) for row in rows[at:] if row)
     share = widths[width] / max(widths.total(), 1)
@@ -130,14 +130,14 @@ def _try_separator(separator: str, lines: list[str], wanted: Wanted) -> _Trial:
     return _Trial(fit, separator, [""] * has_index + rows[at], list(rows[:at]), last_lines[at])
 
 
-def read(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Sheet]:
+def read(path: Path, layout: Layout, options: ReadOptions) -> Iterator[Sheet]:
     """The file from top to bottom, in at least one sheet."""
     row = layout.first_row
     with _open_rows(path, layout) as stream:
         for block in read_blocks(stream, str(path), quoted=True):
             sheet = parse(block, layout, str(path), row)
             row += len(sheet)
-            yield sheet.tidied(wanted)
+            yield sheet.tidied(options)
     if row == layout.first_row:
         yield parse(b"", layout, str(path), row)
 
@@ -157,7 +157,7 @@ def _open_rows(path: Path, layout: Layout) -> IO[bytes]:
 
 def parse(body: bytes, layout: Layout, origin: str, first_row: int) -> Sheet:
     """Every row of `body` as text, blank ones too. The first is numbered `first_row`."""
-    lines = count(body, "\n") + (not body.endswith(b"\n"))
+    lines = count_bytes(body, "\n") + (not body.endswith(b"\n"))
     sources.check_cells(origin, lines, len(layout.names), len(body))
     if layout.is_padded:
         cells = _parse_untidy(body, layout, origin, first_row)
@@ -264,7 +264,7 @@ def _parse_untidy(body: bytes, layout: Layout, origin: str, first_row: int) -> p
 def read_blocks(stream: IO[bytes], origin: str, *, quoted: bool) -> Iterator[bytes]:
     """The rest of `stream` in blocks. If `quoted`, a line break within quotes ends no row."""
     while block := stream.read(sheets.BATCH_BYTES):
-        in_quotes = count(block, '"') % 2 == 1 if quoted else None
+        in_quotes = count_bytes(block, '"') % 2 == 1 if quoted else None
         yield block + _rest_of_row(stream, origin, _last_line_size(block), in_quotes)
 
 
@@ -272,7 +272,7 @@ def block_sizes(stream: IO[bytes], origin: str) -> Iterator[int]:
     """The lengths of the quoted blocks that `read_blocks` would give, without holding them."""
     size = quotes = begun = 0
     while piece := stream.read(min(_PIECE_BYTES, sheets.BATCH_BYTES - size)):
-        size, quotes = size + len(piece), quotes + count(piece, '"')
+        size, quotes = size + len(piece), quotes + count_bytes(piece, '"')
         begun = _last_line_size(piece) + (0 if b"\n" in piece else begun)
         if size == sheets.BATCH_BYTES:
             yield size + len(_rest_of_row(stream, origin, begun, quotes % 2 == 1))
@@ -281,7 +281,7 @@ def block_sizes(stream: IO[bytes], origin: str) -> Iterator[int]:
         yield size
 
 
-def count(data: bytes, mark: str) -> int:
+def count_bytes(data: bytes, mark: str) -> int:
     """How often an ASCII mark occurs. On a block, numpy is several times as fast as bytes.count."""
     values = np.frombuffer(data, np.uint8)
     pieces = (values[at : at + _PIECE_BYTES] for at in range(0, len(values), _PIECE_BYTES))

@@ -43,9 +43,6 @@ _MAX_PASSES = 4
 
 # Databases' own numbers, which would pass for A-share codes.
 _NOT_CODES = {"permno", "lpermno", "permco", "gvkey", "cik", "cikstr", "innercode"}
-# The columns of tushare's `bse_mapping`.
-_OLD_CODE, _NEW_CODE = "ocode", "ncode"
-CODE_MAP_KEYS = {_OLD_CODE, _NEW_CODE}
 _ROWS_JUDGED = 200
 _A_SHARE_DIGITS = re.compile(r"(00|30|60|68|43|8[37]|92)\d{4}")
 
@@ -119,13 +116,18 @@ def _with_decimal_points(
     return {name: text.str.replace_all(",", "") for name, text in texts.items()}
 
 
+def normalize_codes(codes: pl.Series) -> pl.Series:
+    """Each code in our spelling, unchecked."""
+    return pl.Series([normalize_code(code) for code in codes], dtype=pl.String)
+
+
 def parse_codes(column: Column) -> pl.Series:
     """Asset codes in our spelling. Each distinct one is translated once."""
     text = as_text(column.values)
     spelt = text.unique()
     # A spreadsheet may have grouped the digits, as in 600,519.
     plain = spelt.str.replace(r"^(\d{1,3})[,.\s](\d{3})$", "$1$2").str.strip_suffix(".")
-    codes = pl.Series([normalize_code(code) for code in plain], dtype=pl.String)
+    codes = normalize_codes(plain)
     odd = spelt.filter(codes.str.contains(r"^\W*$|[<>,;[:cntrl:]]"))
     if len(odd):
         column.refuse(text.is_in(odd.implode()), ". Give the row one code, such as 600519.SH.")
@@ -189,7 +191,7 @@ def _without_entities(texts: pl.Series) -> pl.Series:
     return texts.str.replace_many(meanings) if meanings else texts
 
 
-def wanted_rows(sheet: Sheet, vendor: Vendor) -> Sheet:
+def data_rows(sheet: Sheet, vendor: Vendor) -> Sheet:
     """The sheet without the rows that its vendor adds, such as units or test issues."""
     sheet = sheet.without_units()
     if vendor.name:
@@ -269,12 +271,3 @@ def renumbered(codes: list[str], positions: np.ndarray) -> tuple[list[str], np.n
     """`codes` sorted and each once, and the new positions of those at `positions`."""
     distinct, moved = np.unique(np.array(codes, str), return_inverse=True)
     return distinct.tolist(), moved.astype(np.int32).take(positions)
-
-
-def new_codes(sheet: Sheet) -> dict[str, str] | None:
-    """Each old code's new one, if the sheet is tushare's map of Beijing's codes."""
-    keys = [key(name) for name in sheet.names]
-    if not CODE_MAP_KEYS.issubset(keys):
-        return None
-    old, new = (parse_codes(sheet.column(keys.index(each))) for each in (_OLD_CODE, _NEW_CODE))
-    return dict(zip(old, new, strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timezone
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,8 @@ import polars as pl
 import pyarrow as pa
 
 from wordfactor.data.account import Ledger
-from wordfactor.data.io.headers import STOCKS, UNNAMED, key
-from wordfactor.errors import InputError
+from wordfactor.data.io.headers import STOCKS, UNNAMED, key, listing, missing
+from wordfactor.errors import ColumnError, InputError
 
 # About how much is read at a time. Half as much makes a factor a tenth slower.
 BATCH_BYTES = 16 << 20
@@ -32,22 +32,22 @@ _CODE_FIELDS = ["ticker", "symbol", "code", "StockID", "stock_code", "name"]
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What a reader wants from a table.
+class ReadOptions:
+    """How a reader has its tables loaded.
 
     Attributes:
         known: The headers that it knows, as `headers.key` writes them.
-        lean: Whether it takes the rows a batch at a time, and needs no other columns or labels.
+        streaming: Whether it takes rows a batch at a time, and needs no other columns or labels.
     """
 
     known: Collection[str] = frozenset()
-    lean: bool = False
+    streaming: bool = False
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """The positions of the columns to load."""
         known = {*self.known, *UNNAMED}
         useful = [at for at, name in enumerate(names) if key(name) in known]
-        return useful if self.lean and useful else list(range(len(names)))
+        return useful if self.streaming and useful else list(range(len(names)))
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class Column:
     name: str
     rows: pl.Series
     origin: str
+
+    @classmethod
+    def of(cls, values: pl.Series, name: str = "", origin: str = "", first_row: int = 1) -> Self:
+        """Values that come from no sheet, with their rows numbered in order."""
+        return cls(values, name, pl.int_range(len(values), eager=True) + first_row, origin)
 
     def holding(self, values: pl.Series) -> "Column":
         """The same rows with other values."""
@@ -105,6 +110,11 @@ class Sheet:
     def __len__(self) -> int:
         return self.cells.height
 
+    @property
+    def keys(self) -> list[str]:
+        """The headers as `headers.key` writes them."""
+        return [key(name) for name in self.names]
+
     def column(self, position: int) -> Column:
         """The column at a position in the header."""
         return Column(
@@ -121,6 +131,30 @@ class Sheet:
         """The position of a saved index that has no name, if its values fit."""
         positions = (at for at, name in enumerate(self.names) if key(name) in UNNAMED)
         return next((at for at in positions if fits(self.cells[str(at)])), None)
+
+    def only_one(self, field: str, fitting: Sequence[int], flag: str) -> int:
+        """The column for a field that no header names: the only one whose cells fit.
+
+        Args:
+            field: What the column is to hold.
+            fitting: The positions of the unclaimed columns whose cells could be that.
+            flag: The command line's option that names this table's columns.
+        """
+        if not fitting:
+            raise self.missing(field, flag)
+        if len(fitting) > 1:
+            names, short = [self.names[at] for at in fitting], field.split()[0]
+            raise ColumnError(
+                f"{self.origin} has several columns that could be the {field}: {listing(names)}. "
+                f'Name the right one with columns={{"my header": "{short}"}}.',
+                f"{flag} {short}=HEADER",
+                {name: {name: short} for name in names},
+            )
+        return fitting[0]
+
+    def missing(self, field: str, flag: str) -> ColumnError:
+        """The error for having no column for `field`, which the command line's `flag` names."""
+        return missing(field, self.names, self.origin, f"{flag} {field.split()[0]}=HEADER")
 
     def without(self, rows: pl.Series, reason: str) -> "Sheet":
         """The sheet less the rows that are marked, which are counted under the reason."""
@@ -141,24 +175,24 @@ class Sheet:
                 return self.without(self.cells[values.name].is_in(heads), "labels and units")
         return self
 
-    def tidied(self, wanted: Wanted) -> "Sheet":
+    def tidied(self, options: ReadOptions) -> "Sheet":
         """A sheet of text without its blank rows, repeated headers, totals and remarks."""
-        drop = self._blanks_and_remarks(wanted) | self._repeated_headers(wanted)
-        if wanted.known and not wanted.lean and key(self.names[0]) not in _NAME_HEADERS:
+        drop = self._blanks_and_remarks(options) | self._repeated_headers(options)
+        if options.known and not options.streaming and key(self.names[0]) not in _NAME_HEADERS:
             drop |= self.cells["0"].is_in(_TOTALS).fill_null(False)
         return self.without(drop, "blank rows, repeated headers, totals and remarks")
 
-    def _blanks_and_remarks(self, wanted: Wanted) -> pl.Series:
+    def _blanks_and_remarks(self, options: ReadOptions) -> pl.Series:
         """The rows that have nothing past their first cell, and no data in that."""
         first, *rest = (self.cells[str(at)] for at in range(len(self.names)))
         found = self._passing_all(values.str.len_bytes().fill_null(0) == 0 for values in rest[::-1])
         if not found.any():
             return found
-        return found & first.fill_null("").str.contains(_REMARK if wanted.known else _NOTHING)
+        return found & first.fill_null("").str.contains(_REMARK if options.known else _NOTHING)
 
-    def _repeated_headers(self, wanted: Wanted) -> pl.Series:
+    def _repeated_headers(self, options: ReadOptions) -> pl.Series:
         # In a lone column of unknown meaning, a cell that equals the header may well be data.
-        may_be_data = len(self.names) == 1 and not wanted.known
+        may_be_data = len(self.names) == 1 and not options.known
         if may_be_data or not any(self.names[1:] or self.names):
             return pl.repeat(False, len(self), eager=True)
         cells = (self.cells[str(at)].fill_null("") for at in reversed(range(len(self.names))))
@@ -185,12 +219,12 @@ def numbered(cells: pl.DataFrame, positions: Sequence[int], first_row: int) -> p
 
 
 def read_frame(
-    frame: pd.DataFrame, wanted: Wanted, origin: str = "The DataFrame", first_row: int = 0
+    frame: pd.DataFrame, options: ReadOptions, origin: str = "The DataFrame", first_row: int = 0
 ) -> Sheet:
     """A DataFrame's columns, after those levels of its index that may hold data."""
     columns = frame_columns(frame)
     names = [name for name, _ in columns]
-    positions = wanted.positions(names)
+    positions = options.positions(names)
     cells = pl.DataFrame([to_polars(columns[at][1]).alias(str(at)) for at in positions])
     return Sheet(names, numbered(cells, positions, first_row), origin)
 

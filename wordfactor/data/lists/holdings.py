@@ -13,15 +13,14 @@ from typing import Any, TypeAlias
 import pandas as pd
 import polars as pl
 
-from wordfactor.data.account import keeping, ledger
+from wordfactor.data.account import ledger, recording
 from wordfactor.data.io import delimited, headers
 from wordfactor.data.io.formats import format_of
 from wordfactor.data.io.headers import Columns, Fields, key
 from wordfactor.data.io.parse_values import as_text, is_code, parse_codes, parse_numbers, stripped
 from wordfactor.data.io.partitions import read_all
-from wordfactor.data.io.sheets import Column, Sheet, Wanted, numbered
-from wordfactor.data.io.sources import Table, describe, expand
-from wordfactor.data.io.text import UTF_8, Sample, read_lines
+from wordfactor.data.io.sheets import Column, ReadOptions, Sheet, numbered
+from wordfactor.data.io.sources import UTF_8, Sample, Table, describe, expand, read_lines
 from wordfactor.data.io.times import check_dayfirst, is_date
 from wordfactor.data.lists.rows import NO_DAY, parse_days
 from wordfactor.errors import ColumnError, InputError
@@ -61,7 +60,7 @@ _CONTEXT = {
     "detail": "levelofdetail datadiscriminator",
 }
 _DATINGS = {"the days of purchase": "date", "snapshots, of which the latest counts": "as_of"}
-_OPTION = "--holding-columns"
+_FLAG = "--holding-columns"
 _TOTAL = r"(?i)^\W*(.*\btotals?|[合总小]\s*计|汇总|共\s*\d+\s*条.*)\W*$"
 _SHORT = r"(?i)^(.*\bshort|空[头仓]?|融券|看空)$"
 # 48 is QMT's number for a long position.
@@ -120,10 +119,10 @@ def read_holdings(
             ).format(source=describe(source))
         )
     fields = Fields(_FIELDS | _CONTEXT, columns)
-    wanted = Wanted(fields.keys - Fields(_CONTEXT).keys)
-    report = _text_as_sheet(table, wanted) if isinstance(table, Path) else None
-    with keeping():  # A sheet's notes are taken below, once it has been parsed.
-        sheets = read_all(table, wanted, lambda s: s) if report is None else [report]
+    options = ReadOptions(fields.keys - Fields(_CONTEXT).keys)
+    report = _text_as_sheet(table, options) if isinstance(table, Path) else None
+    with recording():  # A sheet's notes are taken below, once it has been parsed.
+        sheets = read_all(table, options, lambda s: s) if report is None else [report]
     kept = getattr(table, "attrs", {})
     if "cash" in kept and "date" in sheets[0].names:  # We have read it before.
         fields.add("date", "date")
@@ -150,14 +149,14 @@ def read_holdings(
 
 
 def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
-    found, keys = fields.match(sheet.names, sheet.origin), list(map(key, sheet.names))
+    found, keys = fields.match(sheet.names, sheet.origin), sheet.keys
     if {"amount", "enableamount"} <= set(keys):  # PTrade. Elsewhere an amount is money.
         found.setdefault("shares", keys.index("amount"))
     if "asset" not in found and (index := sheet.unnamed(_holds_codes)) is not None:
         found["asset"] = index
     for field in ("asset", "shares"):
         if field not in found:
-            raise headers.missing(field, sheet.names, sheet.origin, f"{_OPTION} {field}=HEADER")
+            raise sheet.missing(field, _FLAG)
     given = _positions(sheet, found).columns(found)
     counts = {name: given[name] for name in ("shares", "available") if name in given}
     for column in counts.values():
@@ -195,7 +194,7 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
 def _ask(column: Column, rows: pl.Series, why: str, answers: dict[str, str]) -> None:
     """Ask about a column if any row is marked. `answers` has the field that each stands for."""
     ways = " or ".join(f'{{"{column.name}": "{to}"}} for {words}' for words, to in answers.items())
-    option = " or ".join(f"{_OPTION} {to}={column.name}" for to in answers.values())
+    option = " or ".join(f"{_FLAG} {to}={column.name}" for to in answers.values())
     mappings: dict[str, object] = {words: {column.name: to} for words, to in answers.items()}
     column.refuse(
         rows, f"{why} Pass columns={ways}.", partial(ColumnError, option=option, answers=mappings)
@@ -238,7 +237,7 @@ def _decimal_mark(sheet: Sheet) -> dict[str, Column]:
 
 
 def _cell(text: str, name: str) -> Column:
-    return Column(pl.Series([text]), name, pl.Series([1]), "The holdings")
+    return Column.of(pl.Series([text]), name, "The holdings")
 
 
 def _holds_codes(values: pl.Series) -> bool:
@@ -278,7 +277,7 @@ def _cash_in(preamble: list[list[str]]) -> float | None:
     return parse_numbers(cells)["cash"][0]
 
 
-def _text_as_sheet(path: Path, wanted: Wanted) -> Sheet | None:
+def _text_as_sheet(path: Path, options: ReadOptions) -> Sheet | None:
     """The positions in a text file that is no plain table, or None for any other file."""
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path} is over {_MAX_BYTES >> 20} MB, so it is no list of holdings.")
@@ -293,14 +292,17 @@ def _text_as_sheet(path: Path, wanted: Wanted) -> Sheet | None:
         return _open_positions(lines, path)
     for at, line in enumerate(lines[: headers.HEADER_WITHIN_ROWS]):
         names = re.split(r" {2,}", line.strip())
-        if not re.search(r"[\t,;|]", line) and sum(key(name) in wanted.known for name in names) > 1:
+        if (
+            not re.search(r"[\t,;|]", line)
+            and sum(key(name) in options.known for name in names) > 1
+        ):
             rows = {n: _under(line, each) for n, each in enumerate(lines[at + 1 :], at + 2)}
             return replace(_sheet(names, rows, path), preamble=[s.split() for s in lines[:at]])
     if not is_cut:
         return None
-    layout = delimited.find_layout(Sample(text, UTF_8), wanted)
+    layout = delimited.find_layout(Sample(text, UTF_8), options)
     sheet = delimited.parse(text.encode()[len(layout.head) :], layout, str(path), layout.first_row)
-    return sheet.tidied(wanted)
+    return sheet.tidied(options)
 
 
 def _open_positions(lines: list[str], path: Path) -> Sheet:
