@@ -119,5 +119,5 @@ def test_the_account_of_prices(write):
     assert (account.rows, account.first.day, account.last.day) == (2, 3, 5)
     assert (account.used["vol"], account.unused) == ("volume", ("pct_chg",))
     assert sorted(account.left_out.values()) == [1, 1, 1]
-    assert account.meanings["volume"] == "lots, by the vendor"
+    assert account.meanings["volume"] == "in lots, by the vendor"
     assert account.meanings["prices"].startswith("as traded")

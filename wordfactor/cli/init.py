@@ -26,6 +26,13 @@ _INPUTS = {"stocks": N_("Stock list"), "news": N_("News"), "prices": N_("Prices"
 # Without a terminal these stand in for an open answer, so that the next question comes to light.
 _STAND_INS = {"tz": "UTC", "asset": "600519.SH"}
 _MOST_COLUMNS = 20
+# The words of `Account.meanings`, listed for the catalogue.
+_MEANINGS = (
+    N_("zone"), N_("layout"), N_("prices"), N_("in lots"), N_("in shares"), N_("adjusted"),
+    N_("as traded"), N_("as given, with no factor"), N_("your answer"), N_("the header"),
+    N_("the vendor"), N_("the amounts traded"), N_("the adjusted close"), N_("default"),
+    N_("a factor that never moves"), N_("default, which the moves bear out"),
+)  # fmt: skip
 _REST = """\
 [factor]
 store = "cache/factor.parquet"  # {store}
@@ -181,12 +188,20 @@ def _show(account: Account) -> None:
         _("dates"): span,
         _("columns used"): listed(used, _MOST_COLUMNS),
         _("columns unused"): listed(account.unused, _MOST_COLUMNS) or _("none"),
-        **{_(subject): _(meaning) for subject, meaning in account.meanings.items()},
+        **{_(subject): _worded(meaning) for subject, meaning in account.meanings.items()},
         _("rows left out"): listed(left_out) or _("none"),
     }
     for subject, fact in facts.items():
         if fact:
             click.echo(printable(f"  {subject}: {fact}"))
+
+
+def _worded(meanings: str) -> str:
+    pairs = (meaning.partition(", by ")[::2] for meaning in meanings.split("; "))
+    return _("; ").join(
+        _("{what}, by {proof}").format(what=_(what), proof=_(proof)) if proof else _(what)
+        for what, proof in pairs
+    )
 
 
 def _as_toml(sections: dict[str, dict[str, Any]], calendar: str | None, folder: Path) -> str:

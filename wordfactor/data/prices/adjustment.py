@@ -96,7 +96,7 @@ def _sample(bars: Arrays, rows: np.ndarray, assets: int) -> Arrays:
 def _settled(bars: Arrays, said: int, origin: str) -> tuple[bool, str]:
     """Whether the prices are adjusted, and what shows it. A doubt is a `Question`."""
     if said in (SAID_RAW, SAID_ADJUSTED):
-        return said == SAID_ADJUSTED, "the headers"
+        return said == SAID_ADJUSTED, "the header"
     steps = _steps(bars)
     if not steps.any():
         return (True, "the vendor") if said == BY_VENDOR else (False, _NOTHING_TO_ADJUST)

@@ -270,7 +270,7 @@ def _volume_in_shares(rows: Arrays, a_shares: np.ndarray, facts: TableFacts) -> 
     if not a_shares.any():
         return volume
     in_lots, proof = _is_in_lots(rows, facts)
-    facts.notes.meanings.add(("volume", f"{'lots' if in_lots else 'shares'}, by {proof}"))
+    facts.notes.meanings.add(("volume", f"in {'lots' if in_lots else 'shares'}, by {proof}"))
     if not in_lots and not facts.volume:
         is_scaled = unit or facts.vendor.adjusted or proof not in ("default", "the vendor")
         if not is_scaled and _are_hundredths(volume[:: len(volume) // _ROWS_JUDGED + 1]):
