@@ -1,12 +1,12 @@
 """The sentences, from tables written by hand."""
 
-from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from wordfactor.research.findings import Evidence, findings
+from wordfactor.research.findings import findings
 
 
 def table(rows, columns, names=None):
@@ -19,7 +19,11 @@ def controlled(ic, p_value):
     return table(rows, "ic p_value", ["control", "target"])
 
 
-QUIET = Evidence(
+def replace(tables, **changes):
+    return SimpleNamespace(**vars(tables) | changes)
+
+
+QUIET = SimpleNamespace(
     summary=table({"1D": [0.02, 0.01, 100]}, "ic p_value days"),
     controlled=controlled(0.015, 0.02),
     spread=table({"1D": [np.nan, np.nan, 0]}, "spread p_value days"),

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from wordfactor.page.document import Page
+from wordfactor.page.document import Page, Report
 from wordfactor.page.style import (
     BLUE,
     COLORS,
@@ -15,6 +15,6 @@ from wordfactor.page.style import (
 )
 
 __all__ = [
-    "BLUE", "COLORS", "GREY", "ORANGE", "Markup", "Page", "date_axis", "new_figure", "percent_axis",
-    "rise_and_fall_colors",
+    "BLUE", "COLORS", "GREY", "ORANGE", "Markup", "Page", "Report", "date_axis", "new_figure",
+    "percent_axis", "rise_and_fall_colors",
 ]  # fmt: skip

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from wordfactor.errors import InputError
 from wordfactor.files import PathLike, replacing
-from wordfactor.language import _, current_language
+from wordfactor.language import _, current_language, speaking
 from wordfactor.page.style import narrow_down, rise_and_fall_colors
 
 if TYPE_CHECKING:
@@ -141,6 +141,29 @@ class Page:
         return str(frame.format(self.title, page))
 
     _repr_html_ = inline
+
+
+class Report:
+    """A result that is saved as a page, and that a notebook shows as one."""
+
+    def save(self, path: PathLike, lang: str | None = None) -> Path:
+        """Write the page as one HTML file that opens offline.
+
+        Args:
+            path: The file to write. An existing one is replaced.
+            lang: "en" or "zh". By default it is English, or the language of the command.
+
+        Returns:
+            The path that was written.
+        """
+        with speaking(lang):
+            return self._page().save(path)
+
+    def _repr_html_(self) -> str:
+        return self._page().inline()
+
+    def _page(self) -> Page:
+        raise NotImplementedError
 
 
 def _each(template: str, items: Iterable[str]) -> Markup:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from wordfactor.errors import InputError
 from wordfactor.factor.reactions import Reactions
-from wordfactor.research.sample import Sample
-from wordfactor.research.statistics import correlations
-from wordfactor.research.volume import LEAST_VOLUME_DAYS, VOLUME_OVERLAP
+from wordfactor.research.sample import LEAST_VOLUME_DAYS, VOLUME_OVERLAP, Sample
+from wordfactor.research.statistics import correlations, rank_ic
 from wordfactor.sentiment.events import EVENTS, event_numbers
 from wordfactor.stats.grids import by_blocks, divide, row_mean, take_rows
 from wordfactor.stats.ranks import Ranked
@@ -92,7 +91,7 @@ def by_event(sample: Sample, spikes: np.ndarray) -> pd.DataFrame:
 
 def _coming_volume(sample: Sample) -> Callable[[slice], np.ndarray]:
     """Abnormal volume on the day of the first open after the cutoff."""
-    logs, usual, rows = sample.volume.logs, sample.volume.usual, sample.rows_of_first("open")
+    logs, usual, rows = sample.log_volume, sample.usual_volume, sample.rows_of_first("open")
     if sample.bars.step > 1:  # Weekly or rarer bars have no day's volume.
         rows = np.full_like(rows, -1)
     return lambda days: take_rows(logs, rows[days]) - take_rows(usual, rows[days])
@@ -103,27 +102,20 @@ def price_moves(sample: Sample, ic: pd.DataFrame, events: pd.DataFrame) -> pd.Da
     if "price_move" not in events.index:
         return pd.DataFrame()
     past = sample.ranked_last_return
-    last_day = pd.Index(["last day"])
-    daily = {"all": sample.frame(_with_past(sample.ranked, past, sample), last_day).join(ic)}
-    if (rest := _without_price_moves(sample)) is not None:
-        later = correlations(rest, [sample.ranked_returns(period) for period in sample.periods])
-        both = np.hstack([_with_past(rest, past, sample), later])
-        daily["without price_move"] = sample.frame(both, last_day.append(sample.labels))
+    rankings = {"all": sample.ranked, "without price_move": _without_price_moves(sample)}
     tables = {}
-    for name, ics in daily.items():
-        before = estimates(ics[last_day], "ic", 1, step=sample.step)
-        after = estimates(ics[sample.labels], "ic", step=sample.step)
+    for name, ranked in rankings.items():
+        if ranked is None:
+            continue
+        # A new listing has no past return, so the factor too is ranked anew without it.
+        with_past = correlations(ranked.within(past.known), [past])
+        later = ic if name == "all" else rank_ic(sample, ranked)
+        before = estimates(pd.DataFrame(with_past, columns=["last day"]), "ic", 1, step=sample.step)
+        after = estimates(later, "ic", step=sample.step)
         tables[name] = pd.concat(
             [t.assign(p_corrected=holm(t["p_value"])) for t in (before, after)]
         )
     return pd.concat(tables, names=["mentions", "target"])
-
-
-def _with_past(factor: Ranked, past: Ranked, sample: Sample) -> np.ndarray:
-    """A new listing has no past return, so the factor too is ranked anew without it."""
-    known = factor.known & past.known
-    ranks = by_blocks(lambda days: factor.among(known[days], sample.rows[days]), known.shape)
-    return correlations(Ranked(ranks, known), [past])
 
 
 def _without_price_moves(sample: Sample) -> Ranked | None:

@@ -1,16 +1,14 @@
 """The IC that is left once what was already known is taken out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wordfactor.errors import InputError
 from wordfactor.factor.attributes import NO_GROUP, Groups
 from wordfactor.language import N_
-from wordfactor.research.sample import Sample
-from wordfactor.research.volume import LEAST_VOLUME_DAYS, VOLUME_OVERLAP
+from wordfactor.research.sample import LEAST_VOLUME_DAYS, VOLUME_OVERLAP, Sample
 from wordfactor.stats.grids import by_blocks, divide, sum_by_label, take_rows
 from wordfactor.stats.ranks import Ranked
 from wordfactor.stats.significance import LEAST_DAYS, days_in, estimate
@@ -36,13 +34,6 @@ class _Variable(NamedTuple):
         return bool((take_rows(self.ranked.known, self.rows) & cells).any())
 
 
-def check_control_names(names: Iterable[str]) -> None:
-    """Raise `InputError` if a user's control has the name of a built-in row."""
-    for name in names:
-        if name in BUILT_IN_CONTROLS:
-            raise InputError(f"The control {name!r} is built in. Give yours another name.")
-
-
 def controlled_ic(
     sample: Sample, own: Mapping[str, np.ndarray], groups: Groups | None
 ) -> pd.DataFrame:
@@ -66,7 +57,7 @@ def controlled_ic(
     factor = _Variable(sample.ranked, sample.rows)
     targets = [_Variable(sample.ranked_returns(period), sample.rows) for period in sample.periods]
     overlaps = {label: days_in(label) for label in sample.labels}
-    volume = _Variable(sample.volume.abnormal, sample.rows_of_first("open"))
+    volume = _Variable(sample.abnormal_volume, sample.rows_of_first("open"))
     # A signed factor ranks bad news last, although it draws as much trading as good.
     if not sample.factor.signed and sample.bars.step == 1 and volume.is_known_in(sample.kept):
         targets.append(volume)
@@ -98,7 +89,7 @@ def _known_at_cutoff(sample: Sample, own: Mapping[str, np.ndarray]) -> dict[str,
     ]
     controls = {
         "past return": [_Variable(ranked, sample.rows) for ranked in past_returns],
-        "abnormal volume": [_Variable(sample.volume.abnormal, last_close)],
+        "abnormal volume": [_Variable(sample.abnormal_volume, last_close)],
     }
     baseline = sample.factor.baseline
     grids = {} if baseline is None else {"usual coverage": sample.grid(baseline)}

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from wordfactor.research.sample import Sample
+from wordfactor.research.sample import LEAST_VOLUME_DAYS, VOLUME_OVERLAP, Sample, usual_level
 from wordfactor.research.statistics import return_paths
-from wordfactor.research.volume import LEAST_VOLUME_DAYS, VOLUME_OVERLAP, usual_level
 from wordfactor.stats.grids import (
     by_blocks,
     by_lagged_blocks,
@@ -72,7 +71,7 @@ def _event_volumes(sample: Sample, events: np.ndarray) -> np.ndarray:
 
     The level is held fixed. A moving one would absorb the spike, and show a slump after it.
     """
-    logs, usual = sample.volume.logs, sample.volume.usual
+    logs, usual = sample.log_volume, sample.usual_volume
     known = ~np.isnan(logs)
     filled = by_blocks(lambda days: np.where(known[days], logs[days], 0), logs.shape)
     # Each asset against its own mean, so that listings and suspensions do not move the market.

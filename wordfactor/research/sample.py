@@ -1,4 +1,4 @@
-"""A factor lined up with the returns that someone could have earned from it."""
+"""A factor lined up with the returns that someone could have earned from it, and with volume."""
 
 from collections.abc import Iterable
 from functools import cached_property, partial
@@ -8,17 +8,23 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data.prices.exits import adjusted_closes, adjusted_entries, fill_exits
+from wordfactor.engine.baseline import trailing_sum
 from wordfactor.errors import InputError, check_count
 from wordfactor.factor import Alignment
 from wordfactor.factor.attributes import AttributeGrid
 from wordfactor.research.buckets import assign_buckets
-from wordfactor.research.volume import Volume
-from wordfactor.stats.grids import forward_fill, take_rows
+from wordfactor.stats.grids import by_blocks, by_strips, count_by_row, forward_fill, take_rows
 from wordfactor.stats.ranks import Ranked
 
 _USUAL_PERIODS = (1, 5, 10)
 _LEAST_BUCKETS, _MOST_BUCKETS = 3, 100
 _MOST_PERIODS, _LONGEST_PERIOD = 60, 10_000
+# Abnormal volume is persistent, so its daily statistics are tested as if they overlapped.
+VOLUME_OVERLAP = 2
+# The effect on volume is many times larger than any on returns, and shows sooner.
+LEAST_VOLUME_DAYS = 20
+_VOLUME_WINDOW = 20
+_LEAST_SHARE_KNOWN = 0.5
 
 
 class Sample:
@@ -42,6 +48,7 @@ class Sample:
         labels: Their lengths in trading days, such as "5D".
         step: The usual number of trading days between the days that have kept cells.
         dates: The rows of the days that have kept cells.
+        shown_rows: The rows of daily tables: `span`, or `dates` for a weekly or rarer factor.
         attributes: Lays the user's groups and controls on these grids.
     """
 
@@ -54,7 +61,10 @@ class Sample:
         self.periods = self.in_rows(_checked_periods(periods))
         self.labels = self.label(self.periods)
         self.periods_by_label = dict(zip(self.labels, self.periods, strict=True))
-        self.bucket_count = _checked_buckets(buckets)
+        check_count("buckets", buckets, least=_LEAST_BUCKETS)
+        if buckets > _MOST_BUCKETS:
+            raise InputError(f"buckets must be at most {_MOST_BUCKETS}; got {buckets}.")
+        self.bucket_count, self.bucket_numbers = buckets, range(1, buckets + 1)
 
         self.alignment = alignment
         self.stock_list = alignment.stock_list
@@ -73,6 +83,7 @@ class Sample:
         if not len(used):
             raise alignment.no_shared_day(held_for=self.labels[0])
         self.span = slice(used[0], used[-1] + 1)
+        self.shown_rows = self.span if self.step == 1 else self.dates
         self._ranked_returns: dict[int, Ranked] = {}
 
     def in_rows(self, periods: Iterable[int]) -> tuple[int, ...]:
@@ -88,12 +99,8 @@ class Sample:
         return np.ascontiguousarray(self.factor.final(table.to_numpy(float)))
 
     def frame(self, daily: np.ndarray, columns: pd.Index) -> pd.DataFrame:
-        """Daily results as a table, from the first day with a kept cell to the last.
-
-        A weekly or rarer factor has rows for its own dates alone.
-        """
-        table = pd.DataFrame(daily, self.days, columns)
-        return table.iloc[self.span if self.step == 1 else self.dates]
+        """Daily results as a table of the `shown_rows`."""
+        return pd.DataFrame(daily, self.days, columns).iloc[self.shown_rows]
 
     def rows_of_first(self, at: Literal["open", "close"]) -> np.ndarray:
         """The row of `bars` of the first open or close after each cutoff.
@@ -175,16 +182,32 @@ class Sample:
         return assign_buckets(self.values, self.kept, self.bucket_count, usual=usual, signed=signed)
 
     @cached_property
-    def volume(self) -> Volume:
-        """Trading volume, by day of `bars`."""
-        return Volume(self.bars)
+    def bucket_sizes(self) -> np.ndarray:
+        """Days x buckets: the number of assets."""
+        return np.column_stack([count_by_row(self.buckets == n) for n in self.bucket_numbers])
 
+    @cached_property
+    def log_volume(self) -> np.ndarray:
+        """By day of `bars`, and in constant shares, or a split would look like heavy trading."""
+        traded, volume, adj_factor = self.bars.traded, self.bars.volume, self.bars.adj_factor
 
-def _checked_buckets(buckets: int) -> int:
-    check_count("buckets", buckets, least=_LEAST_BUCKETS)
-    if buckets > _MOST_BUCKETS:
-        raise InputError(f"buckets must be at most {_MOST_BUCKETS}; got {buckets}.")
-    return buckets
+        def block(days: slice) -> np.ndarray:
+            shares = volume[days] / adj_factor[days]
+            return np.log(np.where(traded[days] & (shares > 0), shares, np.nan))
+
+        return by_blocks(block, traded.shape)
+
+    @cached_property
+    def usual_volume(self) -> np.ndarray:
+        """The `usual_level` of `log_volume`."""
+        logs = self.log_volume
+        return by_strips(lambda assets: usual_level(logs[:, assets]), logs.shape)
+
+    @cached_property
+    def abnormal_volume(self) -> Ranked:
+        """`log_volume` less `usual_volume`, ranked among the assets that traded."""
+        logs, usual = self.log_volume, self.usual_volume
+        return Ranked.of(lambda days: logs[days] - usual[days], self.bars.traded)
 
 
 def _checked_periods(periods: int | Iterable[int]) -> tuple[int, ...]:
@@ -198,3 +221,47 @@ def _checked_periods(periods: int | Iterable[int]) -> tuple[int, ...]:
             f"Give at most {_MOST_PERIODS} periods, of up to {_LONGEST_PERIOD:,} days."
         )
     return tuple(sorted({int(period) for period in given}))
+
+
+def rows_by_reason(sample: Sample) -> pd.DataFrame:
+    """Reasons x periods: the cells of days x assets, each under the first reason that applies."""
+    factor, bars, entries = sample.factor, sample.bars, sample.entry_rows
+    since_first_bar = np.logical_or.accumulate(bars.traded)
+    until_last_bar = np.logical_or.accumulate(bars.traded[::-1])[::-1]
+    traded_at_entry = take_rows(bars.traded, entries)
+    reasons = {
+        "news outage": sample.days.isin(factor.outages)[:, None],
+        "no factor value": ~np.isfinite(sample.values),
+        "asset has no prices": ~bars.traded.any(axis=0),
+        "day has no prices": ~traded_at_entry.any(axis=1, keepdims=True),
+        "not listed": ~take_rows(since_first_bar & until_last_bar, entries),
+        "suspended": ~traded_at_entry,
+        "no opening price": ~take_rows(bars.has_entry, entries),
+        "limit-up at entry": ~take_rows(bars.can_buy, entries),
+    }
+    counts = {"provisional day": (len(factor.days) - len(sample.days)) * len(sample.assets)}
+    remaining = np.ones(sample.values.shape, bool)
+    for reason, applies in reasons.items():
+        counts[reason] = int(np.count_nonzero(remaining & applies))
+        remaining &= ~applies
+
+    daily = remaining.sum(axis=1)
+    columns = {}
+    for label, period in sample.periods_by_label.items():
+        complete = sample.complete(period)
+        lost = complete & take_rows(bars.missing, entries + period)
+        columns[label] = {
+            **counts,
+            "prices end too soon": daily[~complete].sum(),
+            "exit day has no prices": daily[lost].sum(),
+            "kept": daily[complete & ~lost].sum(),
+        }
+    return pd.DataFrame(columns).rename_axis("reason")
+
+
+def usual_level(logs: np.ndarray) -> np.ndarray:
+    """The mean of the 20 rows before each row, if at least half of them are known."""
+    known = ~np.isnan(logs)
+    days = trailing_sum(known, _VOLUME_WINDOW)
+    days[days < _LEAST_SHARE_KNOWN * _VOLUME_WINDOW] = np.nan
+    return trailing_sum(np.where(known, logs, 0), _VOLUME_WINDOW) / days

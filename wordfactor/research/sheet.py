@@ -1,11 +1,9 @@
-"""The tear sheet: every table, each computed when it is first asked for."""
+"""The tear sheet and its page: what the data lacked, the verdict, the evidence, the small print."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,27 +12,24 @@ import pandas as pd
 from wordfactor.data import Table
 from wordfactor.errors import check_choice, check_count, check_number
 from wordfactor.factor import METHODS, Alignment, FactorLike, as_factor
-from wordfactor.factor.formulas import SPIKE
-from wordfactor.factor.gaps import find_gaps, gap_table
-from wordfactor.files import PathLike
-from wordfactor.language import speaking
-from wordfactor.page import Page
-from wordfactor.research import coverage, events, statistics
-from wordfactor.research.by_event import by_event, price_moves
-from wordfactor.research.controls import check_control_names, controlled_ic
-from wordfactor.research.findings import Evidence, findings
-from wordfactor.research.left_out import rows_by_reason
-from wordfactor.research.report.page import build_page
-from wordfactor.research.report.tables import Tables
+from wordfactor.factor.gaps import run_of_days
+from wordfactor.factor.settings import worded
+from wordfactor.language import _, day_text, paragraph
+from wordfactor.page import Page, Report
+from wordfactor.research import charts
+from wordfactor.research.findings import findings
 from wordfactor.research.sample import Sample
-from wordfactor.research.studies import compare_settings
-from wordfactor.stats.significance import days_in, estimates, holm
+from wordfactor.research.tables import Tables
+from wordfactor.research.words import add_table, heading, label, p_cell
+from wordfactor.stats.significance import LEAST_DAYS, is_significant
 from wordfactor.threads import in_threads
 
-_DECAY_PERIODS = (1, 2, 3, 5, 10, 20)
 # These each keep only one core busy, and so a page works them out side by side. None may
 # hold a sentence, since the language does not pass into threads.
 _ONE_CORE_TABLES = ("by_event", "spikes", "limit_ups", "account", "stability")
+_MOST_GROUPS = 15
+_MOST_ROWS = 10
+_FEW_ASSETS = 10  # Below this, the mean size of a bucket is shown with a decimal.
 
 
 def tear_sheet(
@@ -107,7 +102,7 @@ def tear_sheet(
     return TearSheet(sample, groupby, controls, threshold, windows, methods)
 
 
-class TearSheet:
+class TearSheet(Tables, Report):
     """The evidence on one factor, as DataFrames and as a page. `tear_sheet` makes one.
 
     Periods are labelled "1D", "5D" and so on. Daily tables are dated by the factor. Tables that
@@ -122,310 +117,355 @@ class TearSheet:
         simulated: Whether the factor or the prices are simulated.
     """
 
-    def __init__(
-        self,
-        sample: Sample,
-        groupby: Any,
-        controls: Any,
-        threshold: float | None,
-        windows: Sequence[int],
-        methods: Sequence[str],
-    ) -> None:
-        self._sample, self._windows, self._methods = sample, windows, methods
-        self._groups = sample.attributes.groups(groupby, sample.stock_list)
-        self._controls = sample.attributes.controls(controls)
-        check_control_names(self._controls)
-        if threshold is None and sample.factor.measures_attention:
-            threshold = SPIKE
-        self.threshold = threshold
-        self.step, self.simulated = sample.step, sample.simulated
-
-    @cached_property
-    def ic(self) -> pd.DataFrame:
-        """Trading days x periods: the rank correlation of the factor with the forward return."""
-        return statistics.rank_ic(self._sample, self._sample.periods, self._sample.ranked)
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """A row per period: the mean `ic` and its test.
-
-        It also has `ic_std`, `icir` (the mean over that, not annualised), `positive` (the share
-        of days with an IC above zero) and `p_corrected` (for the number of periods).
-        """
-        ic, table = self.ic, estimates(self.ic, "ic", step=self.step)
-        table.insert(1, "icir", ic.mean() / ic.std())
-        positive = (ic > 0).sum() / ic.count()
-        return table.assign(ic_std=ic.std(), positive=positive, p_corrected=holm(table["p_value"]))
-
-    @cached_property
-    def ic_by_month(self) -> pd.DataFrame:
-        """Months x periods: the mean IC."""
-        return self.ic.resample("ME").mean()
-
-    @cached_property
-    def ic_by_year(self) -> pd.DataFrame:
-        """Years x periods: the mean IC, and the number of `days` that have one."""
-        years = self.ic.groupby(self.ic.index.year.rename("year"))
-        return years.mean().assign(days=years.count().iloc[:, 0])
-
-    @cached_property
-    def ic_by_group(self) -> pd.DataFrame:
-        """A row per industry, or group of `groupby`: its `assets` and each period's mean IC."""
-        if self._groups is None:
-            return pd.DataFrame()
-        return statistics.ic_by_group(self._sample, self._groups)
-
-    @cached_property
-    def decay(self) -> pd.DataFrame:
-        """A row per holding period, from 1 day to 20 and your own: the mean `ic` and its test."""
-        sample = self._sample
-        periods = sorted({*sample.in_rows(_DECAY_PERIODS), *sample.periods})
-        return estimates(statistics.rank_ic(sample, periods, sample.ranked), "ic", step=self.step)
-
-    @cached_property
-    def bucket_sizes(self) -> pd.DataFrame:
-        """Trading days x buckets: the number of assets."""
-        return self._sample.frame(self._sizes, self.bucket_returns.index)
-
-    @cached_property
-    def bucket_returns_by_day(self) -> pd.DataFrame:
-        """Trading days x (period, bucket): the mean return, less that of all the day's assets."""
-        return statistics.bucket_returns(self._sample, self._sizes)
-
-    @cached_property
-    def bucket_returns(self) -> pd.DataFrame:
-        """Buckets x periods: the mean of `bucket_returns_by_day`."""
-        means = self.bucket_returns_by_day.mean().unstack("period")
-        return means[self._sample.labels].rename_axis(columns=None)
-
-    @cached_property
-    def spread(self) -> pd.DataFrame:
-        """A row per period: the top bucket's return less the bottom one's, and its test."""
-        daily = self.bucket_returns_by_day.swaplevel(axis=1)
-        return estimates(
-            (daily[self._sample.bucket_count] - daily[1]).rename_axis(columns=None),
-            "spread",
-            step=self.step,
-        )
-
-    @cached_property
-    def cumulative_returns(self) -> pd.DataFrame:
-        """The compound return of the top bucket against the bottom one, by holding period."""
-        return statistics.cumulative_returns(self._sample)
-
-    @cached_property
-    def cumulative_by_bucket(self) -> pd.DataFrame:
-        """Trading days x (period, bucket): the compound return against the average asset."""
-        return statistics.cumulative_by_bucket(self._sample, self._sizes)
-
-    @cached_property
-    def turnover(self) -> pd.DataFrame:
-        """Trading days x (period, bucket): the share of assets new since a period earlier."""
-        return statistics.turnover(self._sample, self._sizes)
-
-    @cached_property
-    def rank_autocorrelation(self) -> pd.DataFrame:
-        """Trading days x periods: the correlation of the ranks with those of a period earlier."""
-        return statistics.rank_autocorrelation(self._sample)
-
-    @cached_property
-    def stability(self) -> pd.DataFrame:
-        """A row per period: the outer buckets' mean turnover, and the mean rank autocorrelation."""
-        turnover = self.turnover.mean().swaplevel()
-        columns = {
-            "top_turnover": turnover[self._sample.bucket_count],
-            "bottom_turnover": turnover[1],
-            "rank_autocorrelation": self.rank_autocorrelation.mean(),
-        }
-        return pd.DataFrame(columns, self._sample.labels)
-
-    @cached_property
-    def events(self) -> pd.DataFrame:
-        """A row per day from 10 before a spike's entry to 20 after.
-
-        `return` is cumulative, zero at entry, and less that of the average asset. `volume` is
-        abnormal log volume. Each has a 95% band, as in `return_low` and `return_high`.
-        """
-        return events.event_study(self._sample, self._spikes)
-
-    @cached_property
-    def spike_count(self) -> int:
-        """The number of spikes that could be bought."""
-        return int(np.count_nonzero(self._spikes & self._sample.kept))
-
-    @cached_property
-    def by_event(self) -> pd.DataFrame:
-        """A row per event, most mentioned first: what came before entry, and what came after.
-
-        It has the `mentions`, their `share` of all, their `spike_share` of those behind spikes,
-        and the `days` on which any could be bought. `reaction` is the return from the last close
-        before the article to entry, which nobody earns. Each period's return and the `volume`
-        follow entry. These are against the average asset, and each has a 95% interval and a
-        corrected p-value, as in `5D_low`, `5D_high` and `5D_p`.
-        """
-        return by_event(self._sample, self._spikes)
-
-    @cached_property
-    def price_moves(self) -> pd.DataFrame:
-        """A row per (mentions, target): the IC with all mentions, and without price reports.
-
-        The targets are the `last day`, whose return was known at the cutoff, and each period.
-        Only a factor that has `select` can be computed again without the reports.
-        """
-        return price_moves(self._sample, self.ic, self.by_event)
-
-    @cached_property
-    def volume_ic(self) -> pd.DataFrame:
-        """A row per day from -10 to 10: the mean `ic` against abnormal volume, and its test.
-
-        Day 0 has the first open after the cutoff.
-        """
-        return statistics.volume_ic(self._sample)
-
-    @cached_property
-    def learnt_terms(self) -> pd.DataFrame:
-        """The `terms` of a learnt tone. Empty without one, or if it was refitted after `end`."""
-        factor = self._sample.factor
-        if factor.learning is None or factor.learning.refits[-1] > factor.days[-1]:
-            return pd.DataFrame()
-        return factor.learning.terms
-
-    @cached_property
-    def learnt_scores(self) -> pd.DataFrame:
-        """The `scores` of a learnt tone on this sheet's unseen news. Empty without one."""
-        learning = self._sample.factor.learning
-        return pd.DataFrame() if learning is None else learning.scores(*self._scored_days)
-
-    @property
-    def learnt_findings(self) -> list[str]:
-        """`learnt_scores` in sentences, which are among the `findings`."""
-        learning = self._sample.factor.learning
-        return [] if learning is None else learning.findings(*self._scored_days)
-
-    @cached_property
-    def limit_ups(self) -> pd.DataFrame:
-        """A row per (assets, within): how often a limit-up close follows a spike.
-
-        `rate` is the share of `spikes` that had one, `base_rate` that of any asset, `lift` their
-        ratio, and `foreseen` the share of all limit-ups that had a spike. "fresh" assets could be
-        bought and were not at limit-up already. It is empty in a market with no price limits.
-        """
-        return events.limit_ups(self._sample, self._spikes)
-
-    @cached_property
-    def controlled(self) -> pd.DataFrame:
-        """A row per (control, target): the IC after taking out what was known at the cutoff."""
-        return controlled_ic(self._sample, self._controls, self._groups)
-
-    @cached_property
-    def comparison(self) -> pd.DataFrame:
-        """A row per (window, method, period): the summary of a `study` of those settings."""
-        return compare_settings(self._sample, self._windows, self._methods)
-
-    @cached_property
-    def spikes(self) -> pd.DataFrame:
-        """The 15 biggest values of assets with prices, with their returns, events and headlines."""
-        return events.biggest_spikes(self._sample)
-
-    @cached_property
-    def flow(self) -> pd.DataFrame:
-        """Trading days x sources: the number of articles."""
-        flow = self._sample.factor.flow
-        return pd.DataFrame() if flow is None else flow.reindex(self._sample.days)
-
-    @cached_property
-    def coverage(self) -> pd.DataFrame:
-        """A row per source: `articles`, `daily_median`, `first` and `last` day, `days_down`."""
-        return coverage.by_source(self.flow, self._sample.factor.faults)
-
-    @cached_property
-    def outages(self) -> pd.DataFrame:
-        """A row per run of trading days with the whole feed down: `start`, `end` and `days`."""
-        factor = self._sample.factor
-        down = factor.outages
-        if factor.health is not None:  # The textbook method has values even with every source down.
-            down = down.union(factor.days[(factor.health == 0).all(axis=1)])
-        return coverage.outage_runs(self._sample.days, down)
-
-    @cached_property
-    def account(self) -> pd.DataFrame:
-        """Reasons x periods: how many of the factor's rows were left out, and how many kept."""
-        return rows_by_reason(self._sample)
-
-    @property
-    def gaps(self) -> pd.DataFrame:
-        """A row per thing that the data lacked: `kind`, `count`, `first`, `last` and `sentence`."""
-        return gap_table(find_gaps(self._sample.alignment))
-
-    @property
-    def impossible_moves(self) -> pd.DataFrame:
-        """A row per move beyond the day's limit, which was left out: `date`, `asset`, `move`."""
-        return self._sample.alignment.impossible_moves
-
-    @cached_property
-    def settings(self) -> pd.DataFrame:
-        """A row per setting of the factor and of this test, with its `value`."""
-        sample = self._sample
-        built_with, clock = sample.factor.settings, sample.factor.clock
-        rows: dict[str, Any] = {"cutoff": clock.cutoff, "calendar": clock.calendar}
-        if built_with is not None:
-            rows = asdict(built_with) | rows | {"tz": clock.news_zone}
-        if sample.factor.steps:
-            rows["recipe"] = sample.factor.recipe
-        rows |= {
-            "entry": f"first {sample.bars.entry_at} after that",
-            "periods": ", ".join(sample.labels),
-            "buckets": sample.bucket_count,
-            "spike": "top bucket" if self.threshold is None else f"at least {self.threshold:g}",
-            "assets": int(sample.kept.any(axis=0).sum()),
-        }
-        return pd.Series(rows, dtype=object, name="value").rename_axis("setting").to_frame()
-
     @property
     def findings(self) -> list[str]:
         """Plain sentences on what the data lacked, and then on what the evidence supports."""
-        return [*self.gaps["sentence"], *findings(Evidence.of(self))]
-
-    def save(self, path: PathLike, lang: str | None = None) -> Path:
-        """Write the page as one HTML file that opens offline.
-
-        Args:
-            path: The file to write. An existing one is replaced.
-            lang: "en" or "zh". By default it is English, or the language of the command.
-
-        Returns:
-            The path that was written.
-        """
-        with speaking(lang):
-            return self._page().save(path)
-
-    def _repr_html_(self) -> str:
-        return self._page().inline()
+        return [*self.gaps["sentence"], *findings(self)]
 
     def __repr__(self) -> str:
         title = "TearSheet (simulated)" if self.simulated else "TearSheet"
         return "\n".join([title, *self.gaps["sentence"], str(self.summary.round(4))])
-
-    @property
-    def _scored_days(self) -> tuple[pd.Timestamp, pd.Timestamp]:
-        """The first day, and the last whose learnt target lies within the prices."""
-        sample, learning = self._sample, self._sample.factor.learning
-        held = 0 if learning is None or learning.target == "reaction" else days_in(learning.target)
-        complete = sample.days[sample.complete(held)]
-        before_all = sample.days[0] - pd.Timedelta(days=1)
-        return sample.days[0], complete[-1] if len(complete) else before_all
 
     def _page(self) -> Page:
         # The first frees much memory for the next two, which prepare what the rest share.
         for name in ("comparison", "controlled", "events"):
             getattr(self, name)
         list(in_threads(partial(getattr, self), _ONE_CORE_TABLES))
-        return build_page(Tables.of(self))
+        is_news = "method" in self.settings.index
+        title = _("News factor tear sheet") if is_news else _("Factor tear sheet")
+        page = Page(title, paragraph(_subtitle(self)), simulated=self.simulated)
+        page.gaps(self.gaps["sentence"].tolist())
+        page.findings(findings(self))
+        for add_section in (
+            _ic, _buckets, _events, _by_event, _learnt_tone, _volume, _controls, _comparison,
+            _spikes, _coverage, _left_out, _settings,
+        ):  # fmt: skip
+            add_section(page, self)
+        page.note(_("These are statistics of the past, before costs. They promise no profit."))
+        return page
 
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return statistics.bucket_sizes(self._sample)
 
-    @cached_property
-    def _spikes(self) -> np.ndarray:
-        return events.find_spikes(self._sample, self.threshold)
+def _subtitle(tables: Tables) -> Iterator[str]:
+    settings, days = tables.settings["value"], tables.ic.index
+    yield _("{assets:,} assets, {first} to {last}.").format(
+        assets=settings["assets"], first=day_text(days[0]), last=day_text(days[-1])
+    )
+    if "method" in settings:
+        method, window, count = map(worded, settings[["method", "window", "count"]])
+        if settings["signed"]:
+            yield _("Method signed {method}, {window}-day window, {count}.").format(
+                method=method, window=window, count=count
+            )
+        else:
+            yield _("Method {method}, {window}-day window, {count}.").format(
+                method=method, window=window, count=count
+            )
+    if "recipe" in settings:
+        yield _("Made as {recipe}.").format(recipe=settings["recipe"])
+    cutoff, entry = settings[["cutoff", "entry"]]
+    if cutoff == "open":
+        yield _("Known 15 minutes before the open.")
+    elif cutoff == "close":
+        yield _("Known at the close.")
+    else:
+        yield _("Known at {cutoff}.").format(cutoff=cutoff)
+    if "open" in entry:
+        yield _("Traded at the first open after that.")
+    else:
+        yield _("Traded at the first close after that.")
+
+
+def _ic(page: Page, tables: Tables) -> None:
+    page.heading(_("Does it predict returns?"))
+    columns = ["ic", "icir", "t_stat", "p_corrected", "positive", "days"]
+    counted = {} if tables.step == 1 else {"days": "dates"}
+    add_table(page, tables.summary[columns].rename(columns=counted).rename_axis("period"))
+    page.note(
+        _(
+            "The IC is each day's rank correlation between the factor and the return from "
+            "entry. ICIR is its mean over its standard deviation, not annualised. Every t, p "
+            "and interval on this page allows for overlapping returns and for the length of "
+            "the sample. The p here is corrected for the number of periods. A dash, or a pale "
+            "bar, has too few days for a test."
+        )
+    )
+    if not tables.summary["days"].any():
+        return
+    page.figure(charts.ic_over_time(tables.ic, tables.decay))
+    page.figure(charts.ic_by_month(tables.ic_by_month))
+    if len(tables.ic_by_year) > 1:
+        add_table(page, tables.ic_by_year.rename(index=str, columns=counted), "+z.3f")
+    groups = tables.ic_by_group
+    if len(groups) > 1:
+        page.figure(charts.ic_by_group(groups.nlargest(_MOST_GROUPS, "assets")))
+        if len(groups) > _MOST_GROUPS:
+            shown = _(
+                "The IC within the {shown} largest of {total} groups, with their numbers of assets."
+            ).format(shown=_MOST_GROUPS, total=len(groups))
+        else:
+            shown = _("The IC within {total} groups, with their numbers of assets.").format(
+                total=len(groups)
+            )
+        page.note(paragraph([shown, _("Small groups are mostly noise.")]))
+
+
+def _buckets(page: Page, tables: Tables) -> None:
+    page.heading(_("Returns by bucket"))
+    page.figure(charts.bucket_returns(tables.bucket_returns_by_day, tables.step))
+    filled = tables.bucket_sizes[tables.bucket_sizes.any(axis=1)]
+    sizes = " / ".join(
+        f"{size:.1f}" if size < _FEW_ASSETS else f"{size:,.0f}" for size in filled.mean()
+    )
+    page.note(
+        _(
+            "Lines are 95% intervals. On an average day the buckets hold {sizes} assets. "
+            "Equal values are never split, so a large tie, such as the assets at their usual "
+            "attention, is one bucket."
+        ).format(sizes=sizes)
+    )
+    if tables.spread["days"].any():
+        page.figure(charts.cumulative_by_bucket(tables.cumulative_by_bucket))
+        page.figure(charts.cumulative_returns(tables.cumulative_returns))
+        page.note(
+            _(
+                "If a period spans n of the factor's dates, an nth of the capital enters on each. "
+                "The bottom bucket is a yardstick: it may not be possible to sell it short."
+            )
+        )
+    table = tables.spread[["spread", "t_stat", "p_value"]].join(tables.stability)
+    add_table(page, table.rename_axis("period"))
+
+
+def _events(page: Page, tables: Tables) -> None:
+    page.heading(_("Around a spike"))
+    rule = _spike_rule(tables)
+    if not tables.spike_count:
+        page.text(
+            _(
+                "No spike (value: {rule}) could be bought. A lower threshold would find more."
+            ).format(rule=rule)
+        )
+        return
+    if not tables.events["days"].any():
+        page.text(_("This needs daily prices."))
+        return
+    page.figure(charts.events(tables.events))
+    page.note(
+        _(
+            "{count:,} spikes (value: {rule}) that could be bought, on {days:,} days, against "
+            "the average asset, with 95% bands where there are days enough. Volume is "
+            "against its level before day −10. Only what lies to the right of the dashed line "
+            "could have been earned."
+        ).format(count=tables.spike_count, rule=rule, days=tables.events.at[0, "days"])
+    )
+
+
+def _spike_rule(tables: Tables) -> str:
+    threshold = tables.threshold
+    return (
+        _("top bucket")
+        if threshold is None
+        else _("at least {threshold:g}").format(threshold=threshold)
+    )
+
+
+def _by_event(page: Page, tables: Tables) -> None:
+    table, periods = tables.by_event, tables.summary.index
+    if table.empty:
+        return
+    page.heading(_("What is the news about?"))
+    page.figure(charts.by_event(table, periods[len(periods) // 2]))
+    shown = table[["mentions", "share", "spike_share", "days", "reaction", *periods, "volume"]]
+    starred = {
+        name: partial(_starred, set(table.loc[is_significant(table[f"{name}_p"]), name]), name)
+        for name in ("reaction", *periods, "volume")
+    }
+    add_table(page, shown.rename(index=label), formats=starred)
+    page.note(
+        _(
+            "The reaction runs from the last close before the article to entry, so nobody who "
+            "trades the factor earns it. Returns and abnormal log volume follow entry, where "
+            "it could be bought. All are against the average asset. Mentions cluster, so "
+            "those of one day are averaged first and count as one observation. A star "
+            "is significant once corrected for the number of events and periods. "
+            "Lines are uncorrected 95% intervals."
+        )
+    )
+
+
+def _starred(significant: set[float], column: str, value: float) -> str:
+    star = "*" if value in significant else "\N{PUNCTUATION SPACE}"
+    return format(value, "+z.2f" if column == "volume" else "+z.2%") + star
+
+
+def _learnt_tone(page: Page, tables: Tables) -> None:
+    if tables.learnt_scores.empty:
+        return
+    page.heading(_("What the tone learnt"))
+    add_table(page, tables.learnt_scores.rename(index=label), "+z.3f")
+    page.note(
+        _(
+            "Each tone's rank correlation with the target, on mentions that no fit had seen, with "
+            "its 95% interval. The starting tone is the one before learning, which is the built-in "
+            "tone unless you gave another."
+        )
+    )
+    terms = tables.learnt_terms
+    if terms.empty:
+        page.text(_("No terms are shown: none was learnt, or the last fit came after these days."))
+        return
+    page.figure(charts.learnt_terms(terms))
+    page.note(
+        _(
+            "What each term adds to a headline's tone in the last fit, with the number of mentions "
+            "that taught it. Earlier days were scored by earlier fits."
+        )
+    )
+
+
+def _volume(page: Page, tables: Tables) -> None:
+    page.heading(_("Does attention lead volume?"))
+    if tables.volume_ic["days"].any():
+        page.figure(charts.volume_ic(tables.volume_ic))
+        page.note(
+            _(
+                "Abnormal volume is log volume less its mean over the 20 days before. Grey bars "
+                "show the factor following trading; blue bars show it leading. Late bars can dip, "
+                "once a burst has raised that mean."
+            )
+        )
+    else:
+        page.text(_("This needs several assets with more than 20 days of daily volume."))
+    if not tables.limit_ups.empty:
+        add_table(page, tables.limit_ups.rename(index=label))
+        page.note(
+            _(
+                "How often a close at limit-up follows a spike, against any asset on any day. "
+                "Fresh assets could be bought at entry, and were not at limit-up at the last "
+                "close."
+            )
+        )
+
+
+def _controls(page: Page, tables: Tables) -> None:
+    page.heading(_("Is it just yesterday's move?"))
+    _side_by_side(page, tables.controlled, "p_value")
+    page.note(
+        _(
+            "Partial rank correlations with each period's return, or the coming day's "
+            "abnormal volume. Controls use only what was known at the cutoff. Past return "
+            "covers the last 1, 5 and 20 days, and a news factor's usual coverage is its "
+            "baseline."
+        )
+    )
+    if not tables.price_moves.empty:
+        _side_by_side(page, tables.price_moves, "p_corrected")
+        page.note(
+            _(
+                "The factor from all its mentions and, where it can be computed again, from those "
+                "that report more than a price move. The last day's return was known at the "
+                "cutoff."
+            )
+        )
+
+
+def _comparison(page: Page, tables: Tables) -> None:
+    table = tables.comparison
+    if table.empty:
+        return
+    page.heading(_("Other windows and methods"))
+    table = table.rename(index=worded, level="method")
+    days = table["days"].groupby(level=["window", "method"]).max()
+    _side_by_side(page, table, "p_corrected", days=days)
+    sentences = [
+        _(
+            "A longer window starts later, and one longer than the news is left out. Fewer than "
+            "{least} days support no claim, and get no p."
+        ).format(least=LEAST_DAYS)
+    ]
+    if (tests := table["p_value"].count()) > 1:
+        corrected = _("Each p is corrected for the {tests} tests here, as in a study of variants.")
+        sentences.insert(0, corrected.format(tests=tests))
+    page.note(paragraph(sentences))
+
+
+def _spikes(page: Page, tables: Tables) -> None:
+    if tables.spikes.empty:
+        return
+    page.heading(_("Biggest spikes"))
+    spikes = tables.spikes
+    if "event" in spikes:
+        spikes = spikes.assign(event=spikes["event"].map(label))
+    add_table(page, spikes, "+z.1%")
+    page.note(
+        _("Returns are from entry. A dash: it could not be bought, or the prices end too soon.")
+    )
+
+
+def _coverage(page: Page, tables: Tables) -> None:
+    if tables.coverage.empty:
+        return
+    page.heading(_("News coverage"))
+    page.figure(charts.flow(tables.flow, tables.coverage.index, tables.outages))
+    add_table(page, tables.coverage.head(_MOST_ROWS).rename(index={"": _("(unnamed)")}))
+    page.note(paragraph(_outage_note(tables)))
+
+
+def _outage_note(tables: Tables) -> Iterator[str]:
+    outages = tables.outages
+    if outages.empty:
+        yield _("The feed as a whole had no outage.")
+        return
+    down, days = outages["days"].sum(), len(tables.flow)
+    if tables.settings["value"].get("method") == "textbook":
+        yield _(
+            "The whole feed was down on {down:,} of {days:,} trading days, which the textbook "
+            "method counts as quiet days."
+        ).format(down=down, days=days)
+    else:
+        yield _(
+            "The whole feed was down on {down:,} of {days:,} trading days, which have no values."
+        ).format(down=down, days=days)
+    longest = outages.nlargest(_MOST_ROWS, "days").sort_index()
+    runs = _("; ").join(map(run_of_days, longest["start"], longest["end"]))
+    yield (
+        _("The longest outages: {runs}.").format(runs=runs)
+        if len(outages) > _MOST_ROWS
+        else _("Outages: {runs}.").format(runs=runs)
+    )
+
+
+def _left_out(page: Page, tables: Tables) -> None:
+    page.heading(_("Rows left out"))
+    add_table(page, tables.account[tables.account.any(axis=1)].rename(index=label), ",")
+    page.note(
+        _(
+            "A row is one asset on one day, and is chosen by what was known at entry. An "
+            "asset that is later suspended is sold when it reopens; one that never reopens, "
+            "at its last close."
+        )
+    )
+    moves = tables.impossible_moves
+    if len(moves):
+        largest = moves["move"].abs().nlargest(_MOST_ROWS).index
+        add_table(page, moves.loc[largest])
+        page.note(_("The largest of the moves beyond the day's limit, which count as no return."))
+
+
+def _settings(page: Page, tables: Tables) -> None:
+    page.heading(_("Settings"))
+    # The subtitle has these.
+    shown = tables.settings["value"].drop(["entry", "assets", "recipe"], errors="ignore")
+    shown["spike"] = _spike_rule(tables)
+    page.table(pd.DataFrame([shown.dropna().map(worded).rename(heading)], index=[0]))
+
+
+def _side_by_side(page: Page, table: pd.DataFrame, p_column: str, **more: pd.Series) -> None:
+    """Spread the last level of the index across: an IC and a p-value for each of its labels."""
+    p_heading = _("{target} p") if p_column == "p_value" else _("{target} corrected p")
+    columns, formats = {}, {}
+    for target in table.index.unique(-1):
+        part, p_name = table.xs(target, level=-1), p_heading.format(target=label(target))
+        columns[_("{target} IC").format(target=label(target))] = part["ic"]
+        columns[p_name], formats[p_name] = part[p_column], p_cell
+    add_table(page, pd.DataFrame(columns | more).rename(index=label), "+z.3f", formats)

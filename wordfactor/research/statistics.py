@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.factor.attributes import Groups
-from wordfactor.research.sample import Sample
-from wordfactor.research.volume import LEAST_VOLUME_DAYS, VOLUME_OVERLAP
+from wordfactor.research.sample import LEAST_VOLUME_DAYS, VOLUME_OVERLAP, Sample
 from wordfactor.stats.grids import (
     by_blocks,
     by_lagged_blocks,
@@ -26,10 +25,15 @@ from wordfactor.threads import in_threads
 _VOLUME_DAYS = range(-10, 11)
 
 
-def rank_ic(sample: Sample, periods: Sequence[int], factor: Ranked) -> pd.DataFrame:
-    """Each day's Spearman correlation of `factor` with the forward returns of its known cells."""
+def rank_ic(sample: Sample, factor: Ranked, periods: Sequence[int] = ()) -> pd.DataFrame:
+    """Each day's Spearman correlation of `factor` with the forward returns of its known cells.
+
+    It has all the sample's days, since a variant may have values on more than the sample's own
+    factor. The periods are by default the sample's.
+    """
+    periods = periods or sample.periods
     targets = [sample.ranked_returns(period) for period in periods]
-    return sample.frame(correlations(factor, targets), sample.label(periods))
+    return pd.DataFrame(correlations(factor, targets), sample.days, sample.label(periods))
 
 
 def correlations(factor: Ranked, targets: Sequence[Ranked]) -> np.ndarray:
@@ -48,7 +52,7 @@ def volume_ic(sample: Sample) -> pd.DataFrame:
 
     Every row with a value counts, bought or not. Each day is ranked once, not once per offset.
     """
-    volume = sample.volume.abnormal
+    volume = sample.abnormal_volume
     priced = np.isfinite(sample.values) & volume.known.any(axis=0)
     factor = Ranked.of_grid(sample.strength, priced)
     daily = lagged_correlation(factor, volume, sample.rows_of_first("open"), _VOLUME_DAYS)
@@ -82,18 +86,16 @@ def ic_by_group(sample: Sample, groups: Groups) -> pd.DataFrame:
     return table[table["assets"] > 0].astype({"assets": int})
 
 
-def bucket_sizes(sample: Sample) -> np.ndarray:
-    """Days x buckets: the number of assets. The functions below take it as `sizes`."""
-    return np.column_stack([count_by_row(sample.buckets == bucket) for bucket in _buckets(sample)])
-
-
-def bucket_returns(sample: Sample, sizes: np.ndarray) -> pd.DataFrame:
+def bucket_returns(sample: Sample) -> pd.DataFrame:
     """Each bucket's mean forward return less that of all the day's kept assets."""
+    buckets, sizes = sample.buckets, sample.bucket_sizes
 
     def block(days: slice) -> np.ndarray:
         columns = []
         for period in sample.periods:
-            sums = _bucket_sums(sample, days, sample.returns(period, days))
+            returns = sample.returns(period, days)
+            # Label 0 holds the cells that were not kept.
+            sums = sum_by_label(buckets[days], sample.bucket_count + 1, returns)[0][:, 1:]
             market = divide(sums.sum(axis=1), sizes[days].sum(axis=1))
             columns.append(divide(sums, sizes[days]) - market[:, None])
         return np.hstack(columns)
@@ -101,14 +103,14 @@ def bucket_returns(sample: Sample, sizes: np.ndarray) -> pd.DataFrame:
     return sample.frame(by_blocks(block, sample.buckets.shape), _by_bucket(sample))
 
 
-def turnover(sample: Sample, sizes: np.ndarray) -> pd.DataFrame:
+def turnover(sample: Sample) -> pd.DataFrame:
     """The share of each bucket's assets that were not in it a period earlier."""
-    columns = []
+    sizes, columns = sample.bucket_sizes, []
     for label in sample.labels:
         earlier = _rows_a_period_earlier(sample, label)
         unmoved = sample.buckets == sample.buckets[earlier]
         stayed = np.column_stack(
-            [count_by_row(unmoved & (sample.buckets == b)) for b in _buckets(sample)]
+            [count_by_row(unmoved & (sample.buckets == b)) for b in sample.bucket_numbers]
         )
         was_filled = (sizes[earlier] > 0) & (earlier >= 0)[:, None]
         columns.append(np.where(was_filled, 1 - divide(stayed, sizes), np.nan))
@@ -173,19 +175,20 @@ def cumulative_returns(sample: Sample) -> pd.DataFrame:
     return _compound(sample, paths)
 
 
-def cumulative_by_bucket(sample: Sample, sizes: np.ndarray) -> pd.DataFrame:
-    """As `cumulative_returns`, for each bucket against all the day's kept assets."""
-    labels, prices = np.array(_buckets(sample), np.int8)[:, None, None], sample.prices
+def cumulative_by_bucket(sample: Sample) -> pd.DataFrame:
+    """The compound return of each bucket against all the day's kept assets, before costs."""
+    labels, prices = np.array(sample.bucket_numbers, np.int8)[:, None, None], sample.prices
 
     def block(days: slice) -> np.ndarray:
         entries = sample.entry_rows[days]
         shares = (sample.buckets[days] == labels) * (1 / take_rows(prices, entries))
         return lagged_dots(shares, prices, entries, _days_held(sample)).swapaxes(0, 1)
 
+    sizes = sample.bucket_sizes
     worth = by_lagged_blocks(block, sample.buckets.shape)  # days x buckets x days held
     market = divide(worth.sum(axis=1), sizes.sum(axis=1, keepdims=True))
     paths = divide(worth, sizes[:, :, None]) - market[:, None]
-    curves = {bucket: _compound(sample, paths[:, bucket - 1]) for bucket in _buckets(sample)}
+    curves = {bucket: _compound(sample, paths[:, bucket - 1]) for bucket in sample.bucket_numbers}
     return pd.concat(curves, axis=1).swaplevel(axis=1).reindex(columns=_by_bucket(sample))
 
 
@@ -215,15 +218,7 @@ def _equal_weights(cells: np.ndarray) -> np.ndarray:
     return cells * divide(np.ones(1), count_by_row(cells))[:, None]
 
 
-def _bucket_sums(sample: Sample, days: slice, values: np.ndarray) -> np.ndarray:
-    """Days x buckets: the sum of `values` in each bucket."""
-    (sums,) = sum_by_label(sample.buckets[days], sample.bucket_count + 1, values)
-    return sums[:, 1:]  # Label 0 holds the cells that were not kept.
-
-
-def _buckets(sample: Sample) -> range:
-    return range(1, sample.bucket_count + 1)
-
-
 def _by_bucket(sample: Sample) -> pd.MultiIndex:
-    return pd.MultiIndex.from_product([sample.labels, _buckets(sample)], names=["period", "bucket"])
+    return pd.MultiIndex.from_product(
+        [sample.labels, sample.bucket_numbers], names=["period", "bucket"]
+    )

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,15 +16,14 @@ from wordfactor.errors import InputError
 from wordfactor.factor import Alignment, Factor, FactorLike, as_factor
 from wordfactor.factor.gaps import find_gaps
 from wordfactor.factor.news import News
-from wordfactor.files import PathLike
-from wordfactor.language import _, day_text, paragraph, speaking
+from wordfactor.language import _, day_text, paragraph
 from wordfactor.market import parse_day
-from wordfactor.page import Page
-from wordfactor.research.report import charts
-from wordfactor.research.report.page import add_table
+from wordfactor.page import Page, Report
+from wordfactor.research import charts
 from wordfactor.research.sample import Sample
-from wordfactor.research.statistics import correlations
-from wordfactor.stats.grids import by_blocks, take_rows
+from wordfactor.research.statistics import rank_ic
+from wordfactor.research.words import add_table
+from wordfactor.stats.grids import take_rows
 from wordfactor.stats.ranks import Ranked
 from wordfactor.stats.significance import (
     LEAST_DAYS,
@@ -43,7 +41,7 @@ _SAMPLES_KEPT = 2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Study:
+class Study(Report):
     """What `study` gives. A notebook shows it as its page.
 
     Attributes:
@@ -99,14 +97,6 @@ class Study:
             day, test = day_text(self.holdout_start), p_text(self.holdout["p_value"])
             sentences.append(held.format(day=day, test=test, **self.holdout))
         return sentences
-
-    def save(self, path: PathLike, lang: str | None = None) -> Path:
-        """Write the page as one HTML file, in "en" or "zh", and return its path."""
-        with speaking(lang):
-            return self._page().save(path)
-
-    def _repr_html_(self) -> str:
-        return self._page().inline()
 
     def __repr__(self) -> str:
         return "\n".join(["Study (simulated)" if self.simulated else "Study", *self.findings])
@@ -195,7 +185,7 @@ def study(
     before = _Tester(prices, periods, base, end=start and start - pd.Timedelta(days=1))
     pairs = factors.items() if isinstance(factors, Mapping) else factors
     daily, steps, simulated = {}, {}, False
-    leader: _Leader | None = None
+    best: _Best | None = None
     for name, given in tqdm(pairs, "Testing", leave=False, disable=None if progress else True):
         if name in steps:
             raise InputError(f"Two factors are named {name!r}. Give each a name of its own.")
@@ -209,12 +199,12 @@ def study(
         for period, series in ics.items():
             daily[name, period] = series
             test = estimate(series, days_in(period), step=sample.step)
-            merit = (base is not None and not test.mean > 0, test.p_value)
-            if not np.isnan(test.p_value) and (leader is None or merit < leader.merit):
-                leader = _Leader(merit, (name, period), factor, sample.alignment)
+            sort_key = (base is not None and not test.mean > 0, test.p_value)
+            if not np.isnan(test.p_value) and (best is None or sort_key < best.sort_key):
+                best = _Best(sort_key, (name, period), factor, sample.alignment)
         if len(daily) > _MOST_TESTS:
             raise InputError(f"A study holds up to {_MOST_TESTS:,} factors times periods.")
-    if leader is None:
+    if best is None:
         days = max((series.count() for series in daily.values()), default=0)
         raise InputError(
             f"Too few days for a study: the most that a factor can be tested on is {days}, and a "
@@ -224,15 +214,15 @@ def study(
     summary = summary.rename_axis(["factor", "period"])
     held = None
     if start is not None:
-        period = leader.label[1]
+        period = best.label[1]
         try:
             after = _Tester(prices, days_in(period), base, start=start)
-            sample, ics = after.daily_ics(leader.factor)
+            sample, ics = after.daily_ics(best.factor)
         except InputError as error:
             raise InputError(f"The holdout, {start:%Y-%m-%d}, has no data. {error}") from error
         test = estimate(ics[period], days_in(period), step=sample.step)
-        held = pd.Series(test._asdict(), name=leader.label).rename({"mean": "ic"})
-    return Study(summary, leader.label, held, start, base is not None, simulated, leader.alignment)
+        held = pd.Series(test._asdict(), name=best.label).rename({"mean": "ic"})
+    return Study(summary, best.label, held, start, base is not None, simulated, best.alignment)
 
 
 def compare_settings(
@@ -246,14 +236,14 @@ def compare_settings(
     if own is None:
         return pd.DataFrame()
     daily: dict[tuple[Any, ...], pd.Series] = {}
-    valuer = _Valuer()
+    cache = _ValueCache()
     for window, method in product(sorted({own.window, *windows}), sorted({own.method, *methods})):
         with suppress(InputError):
             ranked = sample.ranked
             if (window, method) != (own.window, own.method):
-                values = valuer.values(sample.factor.rescore(window=window, method=method))
+                values = cache.values(sample.factor.rescore(window=window, method=method))
                 ranked = Ranked.of_grid(values, sample.buyable)
-            if len(ics := _ics(sample, ranked).dropna(how="all")):
+            if len(ics := rank_ic(sample, ranked).dropna(how="all")):
                 daily |= {(window, method, period): series for period, series in ics.items()}
     if not daily:
         return pd.DataFrame()
@@ -261,16 +251,16 @@ def compare_settings(
     return table.rename_axis(["window", "method", "period"])
 
 
-class _Leader(NamedTuple):
-    """The best variant so far. The least `merit` wins."""
+class _Best(NamedTuple):
+    """The best variant so far. The least `sort_key` is the best."""
 
-    merit: tuple[bool, float]
+    sort_key: tuple[bool, float]
     label: tuple[Any, str]
     factor: Factor
     alignment: Alignment
 
 
-class _Valuer:
+class _ValueCache:
     """Gives factors' final values, and leaves none of the grids behind them on the user's factors.
 
     Those take 200 MB for a whole market. The last ones serve again for the same mentions.
@@ -295,7 +285,7 @@ class _Tester:
         self._prices, self._periods, self._base, self._dates = prices, periods, base, dates
         self._calendar = base and base.clock.calendar
         self._samples: list[tuple[Factor, Sample, Ranked | None]] = []
-        self._valuer = _Valuer()
+        self._cache = _ValueCache()
 
     def daily_ics(self, factor: Factor) -> tuple[Sample, pd.DataFrame]:
         """The sample on which the factor was tested, and days x periods."""
@@ -308,24 +298,16 @@ class _Tester:
         found = next((kept for kept in self._samples if _are_alike(kept[0], factor)), None)
         if found is None:
             sample = Sample(Alignment(factor, self._prices, **self._dates), self._periods)
-            found = factor, sample, None if self._base is None else _laid_on(sample, self._base)
+            found = factor, sample, None if self._base is None else _ranked_base(sample, self._base)
             self._samples = [found, *self._samples][:_SAMPLES_KEPT]
         _first, sample, base = found
         start = factor.days.get_loc(sample.days[0])
-        values = self._valuer.values(factor)[start : start + len(sample.days)]
+        values = self._cache.values(factor)[start : start + len(sample.days)]
         ranked = Ranked.of_grid(values, sample.buyable if base is None else base.known)
-        ics = _ics(sample, ranked)
+        ics = rank_ic(sample, ranked)
         if base is not None:
-            known = ranked.known
-            ranks = by_blocks(lambda days: base.among(known[days], sample.rows[days]), known.shape)
-            ics -= _ics(sample, Ranked(ranks, known))
+            ics -= rank_ic(sample, base.within(ranked.known))
         return sample, ics
-
-
-def _ics(sample: Sample, ranked: Ranked) -> pd.DataFrame:
-    """Unlike `rank_ic`, on all the sample's days, since a variant may have values on more."""
-    targets = [sample.ranked_returns(period) for period in sample.periods]
-    return pd.DataFrame(correlations(ranked, targets), sample.days, sample.labels)
 
 
 def _are_alike(one: Factor, other: Factor) -> bool:
@@ -343,7 +325,7 @@ def _step(factor: Factor) -> int:
     return usual_step(np.flatnonzero(~np.isnan(factor.panel.values).all(axis=1)))
 
 
-def _laid_on(sample: Sample, base: Factor) -> Ranked:
+def _ranked_base(sample: Sample, base: Factor) -> Ranked:
     """The base's values that are traded at the same open as the sample's, ranked."""
     entries = pd.Index(base.clock.entry_days(base.final_days))
     rows = entries.dropna().get_indexer(sample.factor.clock.entry_days(sample.days))

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from wordfactor.language import N_, _
+from wordfactor.page import Page
 from wordfactor.research.controls import BUILT_IN_CONTROLS
 
 
@@ -95,3 +99,22 @@ def heading(name: str) -> str:
 def label(name: Any) -> Any:
     """A row's label. Only our own are translated, and never a name that a user gave."""
     return _(name) if name in _LABELS else name
+
+
+def add_table(
+    page: Page, table: pd.DataFrame, number_format: str = "", formats: dict[str, Any] | None = None
+) -> None:
+    """Show a table under readable headings.
+
+    A column's format is that in `formats`, or else that in `COLUMNS`, or else `number_format`.
+    """
+    specs = {}
+    for name, dtype in table.dtypes.items():
+        if formats and name in formats:
+            specs[heading(name)] = formats[name]
+        elif name in COLUMNS:
+            specs[heading(name)] = COLUMNS[name][1]
+        elif name[0].isdigit() or dtype == np.float64:
+            specs[heading(name)] = number_format
+    index_names = [heading(name) if name else None for name in table.index.names]
+    page.table(table.rename(columns=heading).rename_axis(index_names), specs)

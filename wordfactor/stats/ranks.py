@@ -58,6 +58,12 @@ class Ranked:
         """Rank a grid that is at hand, among the finite cells marked."""
         return cls.of(lambda days: values[days], among)
 
+    def within(self, cells: np.ndarray) -> "Ranked":
+        """The whole grid ranked anew, among those of `cells` that are known."""
+        known, rows = self.known & cells, np.arange(len(cells))
+        ranks = by_blocks(lambda days: self.among(known[days], rows[days]), known.shape)
+        return Ranked(ranks, known)
+
     def among(self, cells: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The centred ranks of some rows, among fewer cells.
 

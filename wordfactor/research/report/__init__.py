@@ -1,1 +1,0 @@
-"""The tear sheet as a page."""
