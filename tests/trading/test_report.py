@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 import wordfactor as wf
 from wordfactor.cli import main
+from wordfactor.trading.backtesting.report import skipped_table
 from wordfactor.trading.ledger import Reason
-from wordfactor.trading.report.tables import skipped_table
 
 
 def test_the_page_shows_each_headline_as_text(market, tmp_path):
@@ -182,7 +182,7 @@ def test_the_page_has_one_figure_for_the_excess_and_dates_its_drawdown(desk):
 def test_headlines_are_dated_and_the_page_says_which_positions_it_leaves_out(
     market, factor, monkeypatch
 ):
-    monkeypatch.setattr("wordfactor.trading.report.page._MOST_POSITIONS", 5)
+    monkeypatch.setattr("wordfactor.trading.backtesting.report._MOST_POSITIONS", 5)
     result = wf.backtest(
         factor.smooth(5), market.prices, strategy="top", top=3, end=factor.days[80]
     )

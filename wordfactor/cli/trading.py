@@ -48,7 +48,7 @@ _as_of_option = click.option(
 def backtest(config: Config, out: str, trades: str | None) -> None:
     """Trade the factor, or a table of weights, on Backtrader under the market's rules."""
     from wordfactor.trading.backtesting.benchmark import benchmark_label
-    from wordfactor.trading.report.tables import stats_table
+    from wordfactor.trading.backtesting.report import stats_table
 
     config.needed("prices")
     result = config.backtest(factor_of(config))

@@ -36,8 +36,16 @@ def to_alphalens(
     The rows are the ones that `tear_sheet` tests.
 
     Args:
-        factor: As for `tear_sheet`, like every other argument.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
         prices: Daily prices, in any form that `read_prices` takes.
+        periods: One holding period or several, in trading days; by default 1, 5 and 10.
+        buckets: The number of buckets into which each day's assets are sorted, from 3 to 100.
+        groupby: A label for each asset, dated or not. By default, the stock list's industries.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
+        start: The date of the first value to use.
+        end: The last date of both values and prices.
 
     Returns:
         A row per (date, asset) that could be bought. The columns are a forward return per period

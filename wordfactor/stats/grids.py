@@ -58,7 +58,7 @@ def by_lagged_blocks(work: Callable[[slice], np.ndarray], shape: tuple[int, ...]
 
 
 def by_strips(work: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
-    """As `by_blocks`, for work along time: it gives a float for every day of a slice of assets."""
+    """Work along time, on all cores. `work` gives a float for every day of a slice of assets."""
     step = max(1, _BLOCK_CELLS // max(1, shape[0]))
     joined = np.empty(shape)
     joined[:, :step] = work(slice(0, step))

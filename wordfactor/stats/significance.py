@@ -90,8 +90,8 @@ def estimates(
     Args:
         daily: Days x series.
         name: What to call the column of means.
-        overlap: As for `estimate`. By default it is read from column labels such as "5D".
-        **options: As for `estimate`.
+        overlap: The days that each value spans. By default it is read from labels such as "5D".
+        **options: `step` and `least_days`, which go to `estimate`.
 
     Returns:
         A row for each column of `daily`, with the fields of `Estimate`.

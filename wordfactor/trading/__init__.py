@@ -8,13 +8,11 @@ Each part imports only from those above it:
     universe      a factor and prices as grids, and as the account's quotes
     backtrader/   the adapter: feeds, the indicator, and the account as a broker
     strategies/   which orders to place
-    report/       plain tables as a page
-    backtesting/  a strategy run on a whole market, and its result
+    backtesting/  a strategy run on a whole market, its result and its page
     orders        a backtest of one morning
 """
 
-from wordfactor.trading.backtesting.result import Backtest
-from wordfactor.trading.backtesting.run import backtest
+from wordfactor.trading.backtesting.backtest import Backtest, backtest
 from wordfactor.trading.backtrader.broker import MarketBroker, install_rules
 from wordfactor.trading.backtrader.feeds import MarketFeed, NewsFeed, news_feeds
 from wordfactor.trading.backtrader.indicator import MentionRatio

@@ -184,7 +184,7 @@ class _Loan:
     paid: float = 0.0
 
 
-def turn(sign: int, size: float, held: float) -> int:
+def priority(sign: int, size: float, held: float) -> int:
     """A trade's place among those of one moment: exits first, then short sales, then purchases.
 
     So a sale pays for a purchase. It takes numbers, or arrays of them.
@@ -290,7 +290,7 @@ class Account:
         return worth
 
     def requests(self, targets: Targets, prices: np.ndarray, scales: np.ndarray) -> list[Request]:
-        """What reaches `targets` at a unit's price and a scale for each position, in `turn`.
+        """What reaches `targets` at a unit's price and a scale for each position, by `priority`.
 
         A change of less than a lot is not asked for.
         """
@@ -302,7 +302,7 @@ class Account:
         signs, sizes = np.where(changes > 0, 1, -1), np.abs(changes)
         is_small = (held * weights > 0) & (sizes * scales[slots] + NUDGE < self.least[slots])
         (due,) = (~is_small & (sizes > _ON_TARGET * np.abs(held))).nonzero()
-        due = due[np.argsort(turn(signs[due], sizes[due], held[due]), kind="stable")]  # type: ignore[arg-type]
+        due = due[np.argsort(priority(signs[due], sizes[due], held[due]), kind="stable")]  # type: ignore[arg-type]
         positions = map(self.positions.__getitem__, slots[due].tolist())
         return list(
             map(Request, positions, *(each[due].tolist() for each in (signs, sizes, reasons)))
@@ -498,9 +498,8 @@ class Account:
             return position.in_lots(max(min(most, room / price), 0.0))
 
         def cost(shares: float) -> float:
-            return (shares + closed) * price + self.fees(
-                position, quote.day, shares + closed, price
-            )
+            bought = shares + closed
+            return bought * price + self.fees(position, quote.day, bought, price)
 
         cash = self.cash if quote.scale == 1 else self.cash - _CASH_MARGIN
         if cost(most) <= cash:

@@ -116,12 +116,17 @@ def orders(
     No order is placed, and nothing after `as_of` plays a part.
 
     Args:
-        factor: As for `backtest`, like `strategy`, `stocks`, `cutoff`, `calendar` and `start`.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
         prices: Daily prices, up to the last close.
         holdings: Anything that `read_holdings` takes. None is an empty account.
         cash: The money available. By default, what the broker's export states.
         as_of: The moment, in exchange time. A bare date is that day's morning. By default, now.
-        **options: The strategy's parameters and the costs, as for `backtest`.
+        strategy: "spikes", "top", "avoid" or "weights", or a subclass of `NewsStrategy`.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
+        start: The date of the first value to trade, from which rebalancing days are counted.
+        **options: The strategy's parameters and the costs, under the names that `backtest` takes.
 
     Returns:
         A row per order, sales first: `asset`, `name`, `side`, `shares`, `reason`, `price` (the

@@ -85,13 +85,8 @@ class Universe(Alignment):
         """What some assets offer at a row's entry. One that did not trade has the price NaN."""
         bars, stamp, chosen = self.bars, float(self.ordinals[row]), np.array(columns, int)
         prices = np.where(bars.has_entry[row], bars.entry[row], np.nan)
-        lines = (
-            prices,
-            self.scales_on(row),
-            bars.up_limit[row],
-            bars.down_limit[row],
-            bars.volume[row],
-        )
+        limits = bars.up_limit[row], bars.down_limit[row]
+        lines = prices, self.scales_on(row), *limits, bars.volume[row]
         cells = (line[chosen].tolist() for line in lines)
         return map(Quote, repeat(date.fromordinal(int(stamp))), repeat(stamp), *cells)
 
@@ -101,13 +96,9 @@ class Universe(Alignment):
             return None
         while not self.bars.has_entry[row, column]:
             row -= 1
-        stamp, scale = (
-            float(self.ordinals[row]),
-            float(self.bars.adj_factor[row, column] / self._first_factors[column]),
-        )
-        return Quote(
-            date.fromordinal(int(stamp)), stamp, float(self.bars.close[row, column]), scale
-        )
+        stamp, close = float(self.ordinals[row]), float(self.bars.close[row, column])
+        scale = float(self.bars.adj_factor[row, column] / self._first_factors[column])
+        return Quote(date.fromordinal(int(stamp)), stamp, close, scale)
 
     def purchase(self, column: int, bought: date, row: int) -> tuple[float, float]:
         """An asset's scale at its last bar up to `row`, and a unit's price when it was `bought`."""
@@ -138,9 +129,7 @@ class Universe(Alignment):
         stocks, is_st = self.stock_list, self.bars.is_st
         named = self.assets.isin([] if stocks is None else stocks.undated_st) & ~on_board
         if self.is_today and stocks is not None and (stocks.table["name"] != "").any():
-            return (on_board | named) | (
-                np.zeros(self.bars.close.shape, bool) if is_st is None else is_st
-            )
+            return on_board | named | (np.zeros_like(self.bars.traded) if is_st is None else is_st)
         unknown = self.assets[named & (self.first_rows < len(self.ordinals))]
         if len(unknown) and "is_st" in (table := read_prices(self._prices)):
             unknown = unknown.difference(table.loc[table["is_st"].notna(), "asset"].unique())

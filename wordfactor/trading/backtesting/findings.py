@@ -68,10 +68,8 @@ def on_ruin(equity: pd.Series) -> str:
     ).format(equity=equity.iloc[-1], day=day_text(equity.index[-1]))
 
 
-def on_drawdown(drawdown: pd.Series) -> list[str]:
+def on_drawdown(drawdown: pd.Series) -> str:
     """When the worst of the strategy's drawdowns began, was deepest, and ended."""
-    if not drawdown.min() < 0:
-        return []
     low, highs = drawdown.idxmin(), drawdown.index[drawdown == 0]
     before, after = highs[highs < low], highs[highs > low]
     if len(after):
@@ -83,11 +81,9 @@ def on_drawdown(drawdown: pd.Series) -> list[str]:
             "The worst drawdown, {depth:.1%}, ran from {peak} to {low}, and was never made up."
         )
     peak, end = before[-1] if len(before) else drawdown.index[0], after[0] if len(after) else low
-    return [
-        sentence.format(
-            depth=drawdown[low], peak=day_text(peak), low=day_text(low), end=day_text(end)
-        )
-    ]
+    return sentence.format(
+        depth=drawdown[low], peak=day_text(peak), low=day_text(low), end=day_text(end)
+    )
 
 
 def on_volume(share: float, capacity: float, cuts: int, reruns: pd.Series) -> list[str]:

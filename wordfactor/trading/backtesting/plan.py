@@ -25,7 +25,7 @@ class Run(NamedTuple):
     Attributes:
         borrowed: The worth of the short positions at each close.
         rows: For a portfolio, the factor's row behind each day's orders.
-        ties: As in `TopStrategy`.
+        ties: How many rebalancing days had a tie at an edge that was "shared", or "left out".
     """
 
     ledger: Ledger

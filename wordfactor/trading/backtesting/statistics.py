@@ -42,20 +42,9 @@ def return_stats(returns: pd.Series, year: float, lengths: np.ndarray) -> dict[s
     }
 
 
-def relative_stats(
-    returns: pd.Series, benchmark: pd.Series, year: float, lengths: np.ndarray
-) -> dict[str, float]:
-    """How `returns` stand to the benchmark's. The other arguments are as for `return_stats`."""
-    own, other = return_stats(returns, year, lengths), return_stats(benchmark, year, lengths)
-    gap = return_stats(returns - benchmark, year, lengths)
-    returns, benchmark = returns[lengths == 1], benchmark[lengths == 1]
-    varies = benchmark.std() > _LEAST_SPREAD
-    return {
-        "excess_return": own["annual_return"] - other["annual_return"],
-        "tracking_error": gap["volatility"],
-        "information_ratio": gap["sharpe"],
-        "beta": returns.cov(benchmark) / benchmark.var() if varies else math.nan,
-    }
+def beta(returns: pd.Series, benchmark: pd.Series) -> float:
+    """The slope of `returns` on the benchmark's, or NaN if those are constant."""
+    return returns.cov(benchmark) / benchmark.var() if benchmark.std() > _LEAST_SPREAD else math.nan
 
 
 def by_period(returns: pd.DataFrame, period: str) -> pd.DataFrame:

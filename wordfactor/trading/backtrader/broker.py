@@ -16,7 +16,7 @@ from wordfactor.errors import InputError, check_number
 from wordfactor.market import StockList
 from wordfactor.trading.account import VOLUME_SHARE, Account, Position, Request, Targets
 from wordfactor.trading.backtrader.feeds import MarketFeed
-from wordfactor.trading.backtrader.internals import SchemeBase, default_params, is_watched, name_of
+from wordfactor.trading.backtrader.internals import SchemeBase, default_params, is_watched
 from wordfactor.trading.backtrader.order_flow import OrderFlow
 from wordfactor.trading.backtrader.traded_feed import TradedFeed
 from wordfactor.trading.ledger import Ledger
@@ -379,27 +379,6 @@ class MarketBroker(OrderFlow):
             if traded.is_news_feed and self._market is not None and feed.market is self._market:
                 traded.held = self.account.positions[self._market.universe.columns[feed.asset]]
         return traded
-
-    def _apply_scheme(self, traded: TradedFeed) -> bt.CommInfoBase | None:
-        scheme = self._users_scheme(traded.feed)
-        if scheme is None or self.p.commission_rate is not None:
-            return None
-        traded.position.commission = scheme.getcommission
-        traded.position.interest = scheme.p.interest if scheme.stocklike else 0.0
-        return scheme
-
-    def _users_scheme(self, feed: bt.AbstractDataBase) -> bt.CommInfoBase | None:
-        """The scheme from `setcommission` or `addcommissioninfo`, if there is one."""
-        scheme = self.comminfo.get(name_of(feed)) or self.comminfo[None]
-        if type(scheme) is bt.CommInfoBase and scheme is self.p.commission:
-            return None
-        if scheme.p.mult != 1 or scheme.p.leverage != 1 or scheme.p.interest_long:
-            raise InputError(
-                "The market rules are for stocks, funds and bonds that are paid in full, and this "
-                "commission scheme has mult= or leverage=, or interest_long=. Leave those out, or "
-                "use Backtrader's own broker."
-            )
-        return scheme
 
 
 class _MarketFees(SchemeBase):

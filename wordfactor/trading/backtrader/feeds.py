@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import date
 from functools import partial
 from typing import Any, Self
@@ -12,13 +12,17 @@ import numpy as np
 import pandas as pd
 
 from wordfactor.data import Table
+from wordfactor.errors import InputError
 from wordfactor.factor import FactorLike
-from wordfactor.market import normalize_code
+from wordfactor.market import StockList, normalize_code
 from wordfactor.market.clock import MARGIN
-from wordfactor.trading.backtrader.any_feed import first_day_of_bar, has_long_bars
+from wordfactor.market.codes import code_in
 from wordfactor.trading.backtrader.internals import (
     FeedBase,
+    first_day_of_bar,
+    has_long_bars,
     is_intraday,
+    name_of,
     original_of,
     show_to_watchers,
 )
@@ -128,13 +132,14 @@ class NewsFeed(ArrayFeed):
     Args:
         prices: Anything that `read_prices` takes. One stock's table needs no column of codes.
         asset: The asset's code, in any spelling.
-        factor: As for `backtest`. Without one, the factor's lines are NaN.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
+            Without one, the factor's lines are NaN.
         at: With "bar", a bar holds the latest value that was known when it ended. With
             "next_open", it holds the value that will be known when a market order from `next()`
             fills, which is the one that `backtest` trades. Never use that with cheat-on-close.
-        stocks: As for `backtest`.
-        cutoff: As for `backtest`.
-        calendar: As for `backtest`.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
 
     Example:
         >>> import backtrader as bt
@@ -168,18 +173,8 @@ class NewsFeed(ArrayFeed):
         calendar: str | None = None,
     ) -> None:
         self.asset = normalize_code(asset)
-        if isinstance(prices, Universe):
-            universe = prices
-        else:
-            universe = Universe(
-                factor,
-                prices,
-                assets=[asset],
-                stocks=stocks,
-                at=at,
-                cutoff=cutoff,
-                calendar=calendar,
-            )
+        options = {"stocks": stocks, "at": at, "cutoff": cutoff, "calendar": calendar}
+        universe = _universe(factor, prices, assets=[asset], **options)
         lines = universe.lines(self.asset)
         super().__init__({name: lines.get(name) for name in self.getlinealiases()}, self.asset)
         self.clock, self.entry_at, self.at = universe.clock, universe.bars.entry_at, universe.at
@@ -187,17 +182,17 @@ class NewsFeed(ArrayFeed):
         self.has_factor = universe.has_factor
         self._describe(universe, self.asset)
 
-    def follower(self, market: MarketFeed, universe: Universe, asset: str) -> NewsFeed:
+    def follower(self, market: MarketFeed, asset: str) -> NewsFeed:
         """Make the feed that `MarketFeed` hands out, with this one as its model.
 
         Args:
             market: A running feed, at whose date the new one always is.
-            universe: That of both feeds.
             asset: The new feed's asset.
 
         Returns:
             A feed that needs no stepping.
         """
+        universe = market.universe
         lines = universe.lines(asset)
         first_day, last_day = market.first_day.toordinal(), universe.last_day.toordinal()
         has_bar = np.zeros(last_day - first_day + 1, np.intc)
@@ -253,6 +248,11 @@ class NewsFeed(ArrayFeed):
             yield from self._signals.traded_on(day, least)
 
 
+def _universe(factor: FactorLike | None, prices: Table | Universe, **options: Any) -> Universe:
+    """Feeds that are made together are given the one `Universe` in place of prices."""
+    return prices if isinstance(prices, Universe) else Universe(factor, prices, **options)
+
+
 def _stamped_line(lines: AssetLines, time_of_day: float, name: str) -> np.ndarray:
     return lines.get(name) + time_of_day if name == "datetime" else lines.get(name)
 
@@ -272,12 +272,12 @@ def news_feeds(
 
     Args:
         prices: Anything that `read_prices` takes.
-        factor: As for `NewsFeed`.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
         assets: The codes wanted. By default, all of the factor's assets that have prices.
-        at: As for `NewsFeed`.
-        stocks: As for `backtest`.
-        cutoff: As for `backtest`.
-        calendar: As for `backtest`.
+        at: "bar" for the value known when a bar ends, or "next_open" for the one traded next.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
         **options: Those of any Backtrader feed, such as `fromdate`.
 
     Returns:
@@ -305,10 +305,11 @@ class MarketFeed(ArrayFeed):
 
     Args:
         prices: Anything that `read_prices` takes.
-        factor: As for `backtest`. Without one, the market is every asset in the prices.
-        stocks: As for `backtest`.
-        cutoff: As for `backtest`.
-        calendar: As for `backtest`.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
+            Without one, the market is every asset in the prices.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
     """
 
     def __init__(
@@ -320,10 +321,7 @@ class MarketFeed(ArrayFeed):
         cutoff: str | None = None,
         calendar: str | None = None,
     ) -> None:
-        if isinstance(prices, Universe):
-            universe = prices
-        else:
-            universe = Universe(factor, prices, stocks=stocks, cutoff=cutoff, calendar=calendar)
+        universe = _universe(factor, prices, stocks=stocks, cutoff=cutoff, calendar=calendar)
         self.universe, self.clock = universe, universe.clock
         self.has_factor = universe.has_factor
         # A bar before the first price lets orders in for the first open.
@@ -383,7 +381,34 @@ class MarketFeed(ArrayFeed):
         if feed is None:
             if self._model is None:
                 self._model = NewsFeed(prices=self.universe, asset=asset)
-            feed = self._feed_by_asset[asset] = self._model.follower(self, self.universe, asset)
+            feed = self._feed_by_asset[asset] = self._model.follower(self, asset)
             for feeds in self._observed:
                 feeds[feed] = None
         return feed
+
+
+def asset_of(
+    feed: bt.AbstractDataBase, known: Container[str], stocks: StockList | None, other_fix: str
+) -> str:
+    """The asset that a feed, or the one that it was cloned from, is named after.
+
+    Args:
+        feed: Any feed.
+        known: Codes that count in any spelling, even one that could be a mere word.
+        stocks: A list whose names count.
+        other_fix: Ends the error for a name that does not tell.
+    """
+    original = original_of(feed)
+    if asset := getattr(original, "asset", None):
+        return asset
+    names = [str(name) for name in (name_of(original), name_of(feed)) if name]
+    for name in names:
+        if (code := normalize_code(name)) in known:
+            return code
+        if asset := (stocks and stocks.asset_named(name)) or code_in(name):
+            return asset
+    cause = f"The feed name {names[0]!r} is no code" if names else "A feed has no name"
+    raise InputError(
+        f"{cause}, so its asset and market are unknown. Add it with its code, as in "
+        f'cerebro.adddata(feed, name="600519.SH") or name="AAPL"{other_fix}.'
+    )

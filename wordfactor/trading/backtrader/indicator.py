@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import math
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
+import backtrader as bt
 import pandas as pd
 
 from wordfactor.factor import FactorLike, as_factor
 from wordfactor.market import normalize_code
-from wordfactor.trading.backtrader.any_feed import (
-    asset_of,
-    exchange_time,
-    first_day_of_bar,
-    has_long_bars,
-    is_date,
-    zone_of,
-)
+from wordfactor.trading.backtrader.feeds import asset_of
 from wordfactor.trading.backtrader.internals import (
     IndicatorBase,
     feed_under,
+    first_day_of_bar,
+    has_long_bars,
     is_intraday,
     stamp_to_time,
+    zone_of,
 )
 from wordfactor.trading.signals import LINES, Signals, check_at
 
@@ -40,11 +38,11 @@ class MentionRatio(IndicatorBase):
     any indicator, the feed is the first argument.
 
     Args:
-        factor: As for `backtest`.
+        factor: A factor, the path of a saved one, or a plain table of trading days x assets.
         asset: The feed's asset. By default it is the feed's name.
-        at: Which value a bar holds, as for `NewsFeed`.
-        cutoff: As for `backtest`.
-        calendar: As for `backtest`.
+        at: "bar" for the value known when a bar ends, or "next_open" for the one traded next.
+        cutoff: When a plain table's values were known; by default at the close.
+        calendar: A plain table's calendar, such as "XSHG". By default it follows the codes.
 
     Example:
         >>> import backtrader as bt
@@ -88,7 +86,9 @@ class MentionRatio(IndicatorBase):
         self.asset = normalize_code(asset)
         signals = Signals.of(factor, pd.Index([self.asset]), getattr(feed, "entry_at", "open"))
         self._signals, self._has_long_bars = signals, has_long_bars(feed)
-        self._timetable, self._exchange_zone = signals.timetable, factor.clock.zone
+        self._timetable = signals.timetable
+        # A stamp that states no zone is exchange time already.
+        self._exchange_zone = None if self._zone is None else ZoneInfo(factor.clock.zone)
         # Each line's value by row. NO_ROW, which is -1, finds the NaN at the end.
         self._values = [
             [*grid.ravel().astype(float).tolist(), math.nan] for grid in signals.grids.values()
@@ -130,7 +130,7 @@ class MentionRatio(IndicatorBase):
 
     def _row(self, stamp: float, previous_stamp: float) -> int:
         """The factor's row for the bar at `stamp`, which may be a day's bar or a shorter one."""
-        end = exchange_time(stamp, self._zone, self._exchange_zone)
+        end = bt.num2date(stamp, tz=self._exchange_zone)
         gap = stamp - previous_stamp
         # Intraday feeds are often left at Backtrader's default timeframe, so the stamps decide too.
         if 0 < gap <= _OVERNIGHT:
@@ -139,8 +139,13 @@ class MentionRatio(IndicatorBase):
             if not self._has_intraday_stamps:
                 # Some vendors give a daily bar the exchange's midnight, in UTC.
                 for reading in (stamp_to_time(stamp, self._zone), end):
-                    if is_date(reading):
+                    if _is_date(reading):
                         return self._timetable.daily_row(reading.date(), self._at)
             if self._timetable.is_after_hours(end):
                 return self._timetable.daily_row(end.date(), self._at)
         return self._timetable.intraday_row(end, self._at)
+
+
+def _is_date(moment: datetime) -> bool:
+    """Whether a time is one of the two that Backtrader gives a bare date: its start or its end."""
+    return moment.time() == time(0) or moment.time() >= time(23, 59, 59)

@@ -10,16 +10,18 @@ import array
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import tzinfo
+from datetime import date, timedelta, tzinfo
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import backtrader as bt
 import numpy as np
+import pandas as pd
 
 # Every feed and order of a bar asks for the same few stamps.
 stamp_to_time = lru_cache(maxsize=1024)(bt.num2date)
 Order = bt.Order
+_PERIODS = {bt.TimeFrame.Weeks: "W", bt.TimeFrame.Months: "M", bt.TimeFrame.Years: "Y"}
 
 
 def name_of(feed: bt.AbstractDataBase) -> str:
@@ -32,9 +34,20 @@ def is_intraday(feed: bt.AbstractDataBase) -> bool:
     return feed._timeframe < bt.TimeFrame.Days
 
 
-def bar_length(feed: bt.AbstractDataBase) -> tuple[int, int]:
-    """A feed's timeframe, and how many of those make a bar."""
-    return feed._timeframe, feed._compression
+def has_long_bars(feed: bt.AbstractDataBase) -> bool:
+    """Whether a feed declares bars of more than one day."""
+    timeframe, count = feed._timeframe, feed._compression
+    return timeframe in _PERIODS or (timeframe == bt.TimeFrame.Days and count > 1)
+
+
+def first_day_of_bar(feed: bt.AbstractDataBase, day: date, previous: date | None) -> date:
+    """When a long bar began, given its own date and that of the bar before, if there is one."""
+    timeframe, count = feed._timeframe, feed._compression
+    after_previous = date.min if previous is None else previous + timedelta(1)
+    if timeframe in _PERIODS:
+        period = pd.Period(day, _PERIODS[timeframe]) - (count - 1)
+        return max(period.start_time.date(), after_previous)
+    return after_previous if previous else pd.bdate_range(end=day, periods=count)[0].date()
 
 
 def on_offer(feed: bt.AbstractDataBase, line: str) -> float:
@@ -60,8 +73,15 @@ def is_compensated(feed: bt.AbstractDataBase) -> bool:
     return feed._compensate is not None
 
 
-def declared_zone(feed: bt.AbstractDataBase) -> tzinfo | None:
-    """The zone in a feed's `tzinput` or `tz` option."""
+def zone_of(feed: bt.AbstractDataBase) -> tzinfo | None:
+    """The zone that a feed states. Backtrader stores such a feed's stamps in UTC."""
+    feed = original_of(feed)
+    frame = feed.p.dataname
+    if isinstance(frame, pd.DataFrame):
+        column = getattr(feed.p, "datetime", None)
+        stamps = frame.index if column is None else frame.get(column)
+        if stamps is not None and isinstance(stamps.dtype, pd.DatetimeTZDtype):
+            return stamps.dtype.tz
     return feed._gettzinput() or feed._gettz()
 
 
@@ -478,7 +498,7 @@ def _analyzers(strategy: bt.Strategy) -> list[bt.Analyzer]:
 
 
 def shallow_copy(original: Any) -> Any:
-    """As `copy.copy`, without its search for a way to copy."""
+    """A copy that shares its attributes' values. It is quicker than `copy.copy`."""
     copy = object.__new__(type(original))
     copy.__dict__ = vars(original).copy()
     return copy

@@ -14,8 +14,8 @@ import backtrader as bt
 
 from wordfactor.errors import InputError
 from wordfactor.market.rules import at_limit_down, at_limit_up
-from wordfactor.trading.account import DAYS_TO_WRITE_OFF, Account, Quote, Request, Trade, turn
-from wordfactor.trading.backtrader.internals import BrokerBase, is_intraday, on_offer
+from wordfactor.trading.account import DAYS_TO_WRITE_OFF, Account, Quote, Request, Trade, priority
+from wordfactor.trading.backtrader.internals import BrokerBase, is_intraday, name_of, on_offer
 from wordfactor.trading.backtrader.traded_feed import TradedFeed
 
 _AT_MARKET = (bt.Order.Market, bt.Order.Close)
@@ -63,22 +63,14 @@ class OrderFlow(BrokerBase):
         """For subclasses: the broker's view of a feed."""
         raise NotImplementedError
 
-    def _apply_scheme(self, traded: TradedFeed) -> bt.CommInfoBase | None:
-        """For subclasses: give a feed's position the user's commission scheme, and return it."""
-        raise NotImplementedError
-
     def transmit(self, order: bt.Order, check: bool = True) -> bt.Order:
         """Accept `order` at once, and return it.
 
         The cash is not checked: Backtrader's check lets one oversized order reject those after it.
         """
         order.data = feed = order.p.data  # or each `order.data` takes a failed look-up first
-        traded, created, info, parent = (
-            self._traded(feed),
-            order.created,
-            order.info,
-            order.p.parent,
-        )
+        traded, created = self._traded(feed), order.created
+        info, parent = order.info, order.p.parent
         request = Request(
             traded.position,  # A feed of no known market fails here, where it is ordered.
             1 if order.isbuy() else -1,
@@ -235,6 +227,28 @@ class OrderFlow(BrokerBase):
         own_stamp = traded.stamps[0] if traded.has_whole_periods else quote.stamp
         self._tell(order, trade, stamp or own_stamp)
 
+    def _apply_scheme(self, traded: TradedFeed) -> bt.CommInfoBase | None:
+        """Give a feed's position any commission scheme of the user's, and return that."""
+        scheme = self._users_scheme(traded.feed)
+        if scheme is None or self.p.commission_rate is not None:
+            return None
+        traded.position.commission = scheme.getcommission
+        traded.position.interest = scheme.p.interest if scheme.stocklike else 0.0
+        return scheme
+
+    def _users_scheme(self, feed: bt.AbstractDataBase) -> bt.CommInfoBase | None:
+        """The scheme from `setcommission` or `addcommissioninfo`, if there is one."""
+        scheme = self.comminfo.get(name_of(feed)) or self.comminfo[None]
+        if type(scheme) is bt.CommInfoBase and scheme is self.p.commission:
+            return None
+        if scheme.p.mult != 1 or scheme.p.leverage != 1 or scheme.p.interest_long:
+            raise InputError(
+                "The market rules are for stocks, funds and bonds that are paid in full, and this "
+                "commission scheme has mult= or leverage=, or interest_long=. Leave those out, or "
+                "use Backtrader's own broker."
+            )
+        return scheme
+
     def _book_history(self, order: bt.Order, quote: Quote) -> Trade | None:
         """Book a trade that has happened, whatever the rules, if the cash covers it."""
         account, request = self.account, order.progress.request
@@ -274,10 +288,10 @@ class OrderFlow(BrokerBase):
 
 
 def _place_in_queue(order: bt.Order) -> tuple[int, int]:
-    """A sort key: the open, the day, then the close; and within each, the account's `turn`."""
+    """A sort key: the open, the day, then the close; and within each, the account's `priority`."""
     request = order.progress.request
     moment = 0 if order.progress.takes_open else _MOMENTS.get(order.exectype, _IN_BETWEEN)
-    return moment, turn(request.sign, request.size, request.position.size)
+    return moment, priority(request.sign, request.size, request.position.size)
 
 
 def _later_price(order: bt.Order, quote: Quote) -> float:

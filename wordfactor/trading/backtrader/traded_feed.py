@@ -16,18 +16,15 @@ from wordfactor.market import StockList
 from wordfactor.market.codes import market_of
 from wordfactor.market.rules import is_traded, price_limits
 from wordfactor.trading.account import Account, Position, Quote
-from wordfactor.trading.backtrader.any_feed import (
-    asset_of,
+from wordfactor.trading.backtrader.feeds import NewsFeed, asset_of
+from wordfactor.trading.backtrader.internals import (
     first_day_of_bar,
     has_long_bars,
-    zone_of,
-)
-from wordfactor.trading.backtrader.feeds import NewsFeed
-from wordfactor.trading.backtrader.internals import (
     is_compensated,
     on_offer,
     opens_early,
     stamp_to_time,
+    zone_of,
 )
 
 

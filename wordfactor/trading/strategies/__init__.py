@@ -5,11 +5,14 @@ and what was known at the cutoff. So one morning can be run alone, and gives the
 """
 
 from wordfactor.language import N_
-from wordfactor.trading.strategies.avoid import AvoidStrategy
 from wordfactor.trading.strategies.base import NewsStrategy
-from wordfactor.trading.strategies.portfolio import PortfolioStrategy, WeightsStrategy
+from wordfactor.trading.strategies.portfolio import (
+    AvoidStrategy,
+    PortfolioStrategy,
+    TopStrategy,
+    WeightsStrategy,
+)
 from wordfactor.trading.strategies.spikes import SpikeStrategy
-from wordfactor.trading.strategies.top import TopStrategy
 
 STRATEGIES: dict[str, type[NewsStrategy]] = {
     "spikes": SpikeStrategy,

@@ -144,7 +144,7 @@ class NewsStrategy(StrategyBase):
 
         Args:
             asset: Its code, in any spelling.
-            reason: As for `enter`.
+            reason: Why, for `Backtest.orders`.
         """
         feed = self.feed(asset)
         waiting = (order for order in self.broker.pending if order.data is feed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from wordfactor.errors import InputError, check_count, check_number
 from wordfactor.factor.attributes import AttributeGrid
+from wordfactor.factor.formulas import SPIKE
 from wordfactor.market.clock import MARGIN, Clock
 from wordfactor.market.rules import at_limit_down, check_short, ticks
 from wordfactor.trading.account import MOST_SHORT, Targets
@@ -20,6 +22,13 @@ from wordfactor.trading.strategies.base import Needs, NewsStrategy
 _FAR_OFF = 0.25
 # Weights that were saved with few digits can sum to this much over 1.
 _ROUNDING = 1e-3
+_USUAL_TOP = 0.1
+# A tie of up to this many is shared, however few the places.
+_SMALL_TIE = 10
+# Sums of weights that agree to this many digits are equal.
+_DIGITS = 10
+# Spread over a whole market, a spike's money would make trades too small to be worth their fees.
+_LEAST_STEP = 0.1
 
 
 class PortfolioStrategy(NewsStrategy):
@@ -74,17 +83,18 @@ class PortfolioStrategy(NewsStrategy):
     def before_open(self) -> None:
         """Order what is due to reach the targets."""
         universe = self._universe
-        turn = bisect_right(self._turn_days, self.today) - 1
+        latest = bisect_right(self._rebalancing_dates, self.today) - 1
         self._bar = universe.bar_on(self.today)
-        if turn < 0 or self._bar == len(universe.ordinals):
+        if latest < 0 or self._bar == len(universe.ordinals):
             return
-        self.row, self._turn_bar = self._turn_rows[turn], universe.bar_on(self._turn_days[turn])
-        self._is_turn = self._bar == self._turn_bar
+        self.row = self._rebalancing_rows[latest]
+        self._rebalancing_bar = universe.bar_on(self._rebalancing_dates[latest])
+        self._is_rebalancing = self._bar == self._rebalancing_bar
         values = np.where(self._may_hold(), self._values[self.row], np.nan)
         held = self._held_weights()
         wanted = np.nan_to_num(np.asarray(self.targets(values, held), float))
         self._check_weights(wanted, self.today)
-        if not self._is_turn:
+        if not self._is_rebalancing:
             wanted = self._drifted(wanted)
         is_due = self._due(wanted, held)
         self._fund(wanted, held, is_due)
@@ -104,12 +114,12 @@ class PortfolioStrategy(NewsStrategy):
         Returns:
             By day, the factor's row of the latest rebalancing day. Days before the first have none.
         """
-        turns = {day: bisect_right(self._turn_days, day.date()) - 1 for day in days}
-        return {day: self._turn_rows[turn] for day, turn in turns.items() if turn >= 0}
+        latest = {day: bisect_right(self._rebalancing_dates, day.date()) - 1 for day in days}
+        return {day: self._rebalancing_rows[at] for day, at in latest.items() if at >= 0}
 
     def _may_hold(self) -> np.ndarray:
-        listed = self._first_bars <= self._turn_bar
-        return listed if self._excluded is None else listed & ~self._excluded[self._turn_bar]
+        listed = self._universe.first_rows <= self._rebalancing_bar
+        return listed if self._excluded is None else listed & ~self._excluded[self._rebalancing_bar]
 
     def _held_weights(self) -> np.ndarray:
         sizes = self.broker.account.sizes[: len(self.assets)]
@@ -127,15 +137,14 @@ class PortfolioStrategy(NewsStrategy):
                 f"at most 1, and the shorts at most {MOST_SHORT}. Divide each row by its sum, or "
                 "percentages by 100."
             )
-        for asset in self._codes[short].tolist():
+        for asset in self._universe.codes[short].tolist():
             check_short(asset)
             self.broker.account.shorts = True
 
     def _drifted(self, wanted: np.ndarray) -> np.ndarray:
         """What the weights would be at the last close, had every order filled."""
-        bars, closes, turn = self._universe.bars, self._universe.last_closes, self._turn_bar
-        entry = bars.entry[turn] * self._universe.scales_on(turn)
-        growth = closes[self._bar - 1] / np.where(bars.has_entry[turn], entry, closes[turn])
+        universe = self._universe
+        growth = universe.last_closes[self._bar - 1] / universe.entry_prices(self._rebalancing_bar)
         drifted = wanted * np.nan_to_num(growth, nan=1.0)
         equity = 1 + drifted.sum() - wanted.sum()
         return drifted / equity if equity > 0 else np.zeros_like(wanted)
@@ -145,9 +154,9 @@ class PortfolioStrategy(NewsStrategy):
         gap = wanted - held
         is_off = np.abs(gap) >= self.p.tolerance * np.abs(wanted)
         due = is_off & ((wanted != 0) | (held != 0))
-        if self._is_turn:
+        if self._is_rebalancing:
             return due
-        since = slice(self._turn_bar, self._bar)
+        since = slice(self._rebalancing_bar, self._bar)
         could_buy, could_sell = self._can_buy[since].any(axis=0), self._can_sell[since].any(axis=0)
         was_blocked = ~np.where(gap > 0, could_buy, could_sell)
         due &= was_blocked | (np.abs(gap) > _FAR_OFF * np.abs(wanted))
@@ -158,12 +167,13 @@ class PortfolioStrategy(NewsStrategy):
 
     def _is_below_a_lot(self, weights: np.ndarray) -> np.ndarray:
         universe, last = self._universe, self._bar - 1
-        lots = self._lots * universe.last_closes[last] / universe.scales_on(last)
+        least = self.broker.account.least[: len(self.assets)]
+        lots = least * universe.last_closes[last] / universe.scales_on(last)
         return np.abs(weights) * self.broker.getvalue() < lots
 
     def _reasons(self, due: np.ndarray, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
         """Why each of the assets in the columns `due` is traded."""
-        if not self._is_turn:
+        if not self._is_rebalancing:
             return np.full(len(due), "carried")
         cases = [wanted[due] == 0, wanted[due] * held[due] <= 0]
         return np.select(cases, ["dropped", "chosen"], "rebalance")
@@ -177,7 +187,7 @@ class PortfolioStrategy(NewsStrategy):
         if self.p.tolerance != 0:
             check_number("tolerance", self.p.tolerance, above=0, below=1)
         self._universe = universe = self._need_market(type(self).__name__).universe
-        bars, self.assets, self._codes = universe.bars, universe.assets, universe.codes
+        bars, self.assets = universe.bars, universe.assets
         self._values, self.ties = universe.values, Counter()
 
         entries = universe.entry_days()
@@ -188,17 +198,15 @@ class PortfolioStrategy(NewsStrategy):
         rows = rows[
             _rebalancing_days(entries[rows], universe.clock, self.p.rebalance, self.p.offset)
         ]
-        self._turn_rows, self._turn_days = rows.tolist(), entries[rows].date.tolist()
+        self._rebalancing_rows, self._rebalancing_dates = rows.tolist(), entries[rows].date.tolist()
 
-        self._first_bars = universe.first_rows
-        self._lots = self.broker.account.least[: len(self.assets)]
         self._can_buy = self._can_sell = bars.has_entry
         if self.broker.p.limits:
             is_down = at_limit_down(bars.entry, bars.down_limit, ticks(self.assets))
             self._can_buy, self._can_sell = bars.can_buy, bars.has_entry & ~is_down
 
 
-class WeightedStrategy(PortfolioStrategy):
+class SizedStrategy(PortfolioStrategy):
     """A base for strategies that choose assets, and size them by the parameter `weights`."""
 
     params: Any = (("weights", "equal"),)
@@ -242,19 +250,180 @@ class WeightsStrategy(PortfolioStrategy):
     def _may_hold(self) -> np.ndarray:
         if self._excluded is None:
             return np.ones(len(self.assets), bool)
-        return ~self._excluded[self._turn_bar]
+        return ~self._excluded[self._rebalancing_bar]
 
     def _prepare_run(self) -> None:
         super()._prepare_run()
         for row in np.flatnonzero(self._universe.valued):  # before the run, and not years into it
             self._check_weights(np.nan_to_num(self._values[row]), self._universe.days[row])
         is_wanted = (np.abs(self._values) > 0).any(axis=0)
-        unknown = self._codes[is_wanted & (self._first_bars == len(self._universe.ordinals))]
+        unknown = self._universe.codes[
+            is_wanted & (self._universe.first_rows == len(self._universe.ordinals))
+        ]
         if len(unknown):
             raise InputError(
                 f"The prices lack {len(unknown):,} of the assets that have weights, such as "
                 f"{', '.join(unknown[:3])}. Check the codes, and add their prices or drop them."
             )
+
+
+class TopStrategy(SizedStrategy):
+    """Hold the highest values with all the equity, and sell the lowest short for as much again.
+
+    Assets that tie at the edge share the places that are left. If they number over ten and more
+    than all the places, as stocks with no news do, none is held and those places stay in cash.
+
+    It takes the parameters of `PortfolioStrategy`, and these.
+
+    Args:
+        top: How many to hold, or a share of those with values, such as 0.2. By default 0.1,
+            unless `bottom` is given.
+        bottom: Likewise, how many to sell short.
+        buffer: A holding stays until its rank is this share beyond the edge. With `top=50`, 0.5
+            keeps it down to rank 75.
+        weights: "equal"; "index" for the weights of `within`; or numbers such as market values,
+            in any table that `tear_sheet` takes as a control. An asset that lacks one is not held.
+
+    Attributes:
+        ties: How many rebalancing days had a tie at an edge that was "shared", or "left out".
+
+    Example:
+        >>> import pandas as pd
+        >>> import wordfactor as wf
+        >>> days = pd.bdate_range("2024-03-04", periods=2)
+        >>> prices = pd.DataFrame({"date": days[1], "asset": ["GE", "KO", "PG"], "close": 50.0})
+        >>> factor = pd.DataFrame({"GE": 3.0, "KO": 2.0, "PG": 2.0}, days)
+        >>> wf.backtest(factor, prices, strategy="top", top=2).holdings["value"].tolist()
+        [500000.0, 250000.0, 250000.0]
+    """
+
+    params: Any = (("top", None), ("bottom", None), ("buffer", 0.0))
+
+    def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """The weights of the top, less those of the bottom."""
+        sizes, wanted = self._sizes(), np.zeros(len(values))
+        (ranked,) = np.isfinite(values + sizes).nonzero()
+        ties = set()
+        for sign, edge in self._edges.items():
+            places = int(edge) if isinstance(edge, Integral) else max(round(edge * len(ranked)), 1)
+            if not (places := min(places, len(ranked) // len(self._edges))):
+                continue
+            is_held = sign * held[ranked] > 0
+            shares = _choose(sign * values[ranked], is_held, places, self.p.buffer)
+            if (shares % 1).any():
+                ties.add("shared")
+            elif shares.sum() < places:
+                ties.add("left out")
+            if shares.any():
+                weights = shares * sizes[ranked]
+                wanted[ranked] += sign * weights / weights.sum() * shares.sum() / places
+        if self._is_rebalancing:
+            self.ties.update(ties)
+        return wanted
+
+    def _prepare_run(self) -> None:
+        for name, edge in {"top": self.p.top, "bottom": self.p.bottom}.items():
+            if isinstance(edge, Integral):
+                check_count(name, edge)
+            elif edge is not None and not (isinstance(edge, float) and 0 < edge <= 1):
+                raise InputError(
+                    f"{name} must be a whole number of assets, such as 50, or a share of them, "
+                    f"such as 0.2; got {edge!r}."
+                )
+        if self.p.buffer != 0:
+            check_number("buffer", self.p.buffer, above=0)
+        given = {1: self.p.top, -1: self.p.bottom}
+        self._edges = {sign: edge for sign, edge in given.items() if edge} or {1: _USUAL_TOP}
+        super()._prepare_run()
+        if self.p.bottom:
+            check_short(self.assets[0])
+
+
+class AvoidStrategy(SizedStrategy):
+    """Hold the factor's assets, or its index, but step out of each for a while after a spike.
+
+    Spikes are acted on every day. Their money tops up the positions that are furthest below their
+    targets, and those furthest above pay for an asset's return. Each moves by a tenth of its
+    target or more, so that few are traded.
+
+    It takes the parameters of `PortfolioStrategy`, with "M" for `rebalance`, and these.
+
+    Args:
+        threshold: The lowest value that is a spike.
+        hold: The trading days from an asset's last spike to its return.
+        weights: "equal", "index", or a table of numbers such as market values. By default the
+            index's, if the factor has them.
+
+    Example:
+        >>> import pandas as pd
+        >>> import wordfactor as wf
+        >>> days = pd.bdate_range("2024-03-04", periods=2)
+        >>> prices = pd.DataFrame({"date": days[1], "asset": ["GE", "KO", "PG"], "close": 50.0})
+        >>> factor = pd.DataFrame({"GE": 1.0, "KO": 4.0, "PG": 1.0}, days)
+        >>> wf.backtest(factor, prices, strategy="avoid").holdings["asset"].tolist()
+        ['GE', 'PG']
+    """
+
+    params: Any = (("threshold", SPIKE), ("hold", 5), ("rebalance", "M"), ("weights", None))
+    needs = Needs(spikes=True, targets=True, whole_market=True, values=False)
+
+    def targets(self, values: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """The weights of the market's assets that have had no spike of late."""
+        universe = self._universe
+        # An asset that had stopped trading is kept, but is not bought.
+        is_in = universe.bars.has_entry[max(self._rebalancing_bar - 1, 0)] | (held > 0)
+        is_in |= self._universe.first_rows == self._rebalancing_bar
+        is_in &= self._may_hold() & self._in_market[self.row] & ~self._spiked(self.p.hold)
+        sizes = np.nan_to_num(self._sizes()) * is_in
+        return sizes / (sizes.sum() or 1.0)
+
+    def _spiked(self, days: int) -> np.ndarray:
+        """Which assets had a spike to trade within so many trading days, today included."""
+        first, last = self._entry_numbers.searchsorted([self.day - days, self.day], side="right")
+        if 1 < self._universe.step <= days:  # However long a month is, its spikes last to its end.
+            first = min(first, last - 1)
+        return self._spikes[first:last].any(axis=0)
+
+    def _fund(self, wanted: np.ndarray, held: np.ndarray, due: np.ndarray) -> None:
+        gap = wanted - held
+        spare = round(1 - held.sum() - gap[due].sum(), _DIGITS)
+        if not (spare and due.any()):
+            return
+        sign = np.sign(spare)
+        steps = np.maximum(sign * gap, _LEAST_STEP * wanted)
+        may_move = ~due & (held > 0) & (sign * gap > -_LEAST_STEP * wanted)
+        (others,) = (may_move & ~self._is_below_a_lot(steps)).nonzero()
+        furthest = (-sign * gap[others] / wanted[others]).round(_DIGITS)
+        others = others[np.argsort(furthest, kind="stable")]
+        left = abs(spare) - steps[others].cumsum() + steps[others]
+        others, left = others[left.round(_DIGITS) > 0], left[left.round(_DIGITS) > 0]
+        wanted[others] = held[others] + sign * np.minimum(steps[others], left)
+        due[others] = True
+
+    def _reasons(self, due: np.ndarray, wanted: np.ndarray, held: np.ndarray) -> np.ndarray:
+        usual = super()._reasons(due, wanted, held)
+        returns = (held == 0) & self._spiked(self.p.hold + 1)
+        cases = [self._spiked(self.p.hold), returns, wanted * held > 0]
+        return np.select(
+            [case[due] for case in cases], ["spike", "spike passed", "rebalance"], usual
+        )
+
+    def _prepare_run(self) -> None:
+        check_number("threshold", self.p.threshold)
+        check_count("hold", self.p.hold)
+        super()._prepare_run()
+        universe, entries = self._universe, self._universe.entry_days()
+        traded = universe.valued & entries.notna()
+        self._entry_numbers = np.searchsorted(
+            self._ordinals, [day.toordinal() for day in entries[traded].date]
+        )
+        self._spikes = (self._values >= self.p.threshold)[traded]
+        self._in_market = np.ones(self._values.shape, bool)
+        if universe.stock_list is not None:
+            unlisted = ~self.assets.isin(universe.stock_list.assets)
+            self._in_market = universe.stock_list.listed(universe.days, self.assets) | unlisted
+        if universe.factor.members is not None:
+            self._in_market &= universe.factor.final(universe.factor.members)
 
 
 def _rebalancing_days(
@@ -265,7 +434,7 @@ def _rebalancing_days(
     Args:
         days: The trading days that have values to trade, ascending.
         clock: Their calendar.
-        rebalance: As for `PortfolioStrategy`. A number is counted from the first of `days`.
+        rebalance: "D", "W", "M", or a number of trading days from the first of `days`.
         offset: The trading days by which every period starts late.
     """
     check_count("offset", offset, least=0)
@@ -282,3 +451,17 @@ def _rebalancing_days(
     else:
         periods = (numbers - numbers[0] - offset) // rebalance
     return np.r_[True, periods[1:] != periods[:-1]]
+
+
+def _choose(values: np.ndarray, is_held: np.ndarray, places: int, buffer: float) -> np.ndarray:
+    """Each asset's share of one of `places`, from 0 to 1."""
+    if buffer:
+        # Tied values all get the worst of their ranks, so the buffer ends before a large tie.
+        ranks = len(values) - np.sort(values).searchsorted(values)
+        stays = is_held & (ranks <= round(places * (1 + buffer), 9))
+        values = np.where(stays, len(values), 0) - ranks  # Those that stay rank above all others.
+    edge = np.partition(values, -places)[-places]
+    above, tied = values > edge, values == edge
+    if tied.sum() > max(places, _SMALL_TIE):
+        return above.astype(float)
+    return above + tied * (places - above.sum()) / tied.sum()

@@ -96,7 +96,7 @@ class SpikeStrategy(NewsStrategy):
         renewable = {
             asset
             for asset in self._leaving - ordered
-            if self._turns and self._is_due(self._days_held(held[asset]))
+            if self._steps_held and self._is_due(self._days_held(held[asset]))
         }
         spikes = self.signals(self.p.threshold)
         spikes = (spike for spike in spikes if spike.asset not in held or spike.asset in renewable)
@@ -133,8 +133,8 @@ class SpikeStrategy(NewsStrategy):
         return self.day >= self._due_day(self.day - days_held)
 
     def _due_day(self, chosen: int) -> int:
-        if self._turns:
-            last = bisect_right(self._factor_days, chosen) + self._turns - 1
+        if self._steps_held:
+            last = bisect_right(self._factor_days, chosen) + self._steps_held - 1
             if last < len(self._factor_days):
                 return self._factor_days[last]
         return chosen + self.p.hold
@@ -144,7 +144,7 @@ class SpikeStrategy(NewsStrategy):
         bought = self.broker.opened(feed).toordinal()
         chosen = bisect_left(self._ordinals, bought)
         if feed.asset not in self._day_chosen:  # It was held before the run.
-            while self._turns and (due := self._due_day(chosen)) < self.day:
+            while self._steps_held and (due := self._due_day(chosen)) < self.day:
                 spikes = self._signals_on(date.fromordinal(self._ordinals[due]), self.p.threshold)
                 if all(spike.asset != feed.asset for spike in spikes):
                     break
@@ -162,6 +162,6 @@ class SpikeStrategy(NewsStrategy):
         self._day_chosen, self._leaving = {}, set()
         super()._prepare_run()
         # Months differ in length: a sale that came a day late would idle its slot for a month.
-        turns = round(self.p.hold / self._step)
-        is_whole = abs(self.p.hold / self._step - turns) <= UNEVEN * turns
-        self._turns = turns if self._step > 1 and is_whole else 0
+        steps = round(self.p.hold / self._step)
+        is_whole = abs(self.p.hold / self._step - steps) <= UNEVEN * steps
+        self._steps_held = steps if self._step > 1 and is_whole else 0

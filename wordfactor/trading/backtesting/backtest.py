@@ -1,38 +1,176 @@
-"""What a backtest gives back."""
+"""`backtest`, which checks the options and runs a plan, and the result that it gives."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wordfactor.data import Table
+from wordfactor.errors import InputError, check_number
+from wordfactor.factor import FactorLike
 from wordfactor.factor.gaps import find_gaps, gap_table
-from wordfactor.files import PathLike
-from wordfactor.language import _, speaking
+from wordfactor.language import _, day_text
 from wordfactor.market.rules import days_per_year
-from wordfactor.trading.backtesting import findings
-from wordfactor.trading.backtesting.benchmark import STARTS, Benchmark, benchmark_label
-from wordfactor.trading.backtesting.plan import Plan, Run
+from wordfactor.page import Page, Report
+from wordfactor.trading.account import VOLUME_SHARE
+from wordfactor.trading.backtesting import findings, report
+from wordfactor.trading.backtesting.benchmark import (
+    STARTS,
+    Benchmark,
+    benchmark_label,
+    find_benchmark,
+)
+from wordfactor.trading.backtesting.plan import Plan, Run, strategy_class, with_defaults
 from wordfactor.trading.backtesting.statistics import (
+    beta,
     break_even_cost,
     by_period,
     drawdown,
-    relative_stats,
     return_stats,
     trade_stats,
     with_excess,
 )
 from wordfactor.trading.signals import NO_ROW
+from wordfactor.trading.strategies import NewsStrategy
+from wordfactor.trading.universe import Universe
 
-if TYPE_CHECKING:
-    from wordfactor.page import Page
+_MANY_ASSETS = 100
 
 
-class Backtest:
+def backtest(
+    factor: FactorLike,
+    prices: Table,
+    *,
+    threshold: float | None = None,
+    hold: int | None = None,
+    max_positions: int | None = None,
+    cash: float | None = None,
+    stop_loss: float | None = None,
+    take_profit: float | None = None,
+    commission: float | None = None,
+    min_commission: float | None = None,
+    slippage: float = 0.0,
+    volume_share: float = VOLUME_SHARE,
+    volume_cap: float | None = None,
+    borrow_fee: float | None = None,
+    lots: bool = True,
+    benchmark: pd.Series | Table | None = None,
+    stocks: Table | None = None,
+    cutoff: str | None = None,
+    calendar: str | None = None,
+    start: Any = None,
+    end: Any = None,
+    strategy: str | type[NewsStrategy] = "spikes",
+    **params: Any,
+) -> Backtest:
+    """Trade a factor on Backtrader, under the market's rules, over the days that it covers.
+
+    A value is traded at the first open after its cutoff, or at the first close if the prices have
+    no opens. The provisional day is left out. The run ends early if the equity is gone.
+
+    Args:
+        factor: A factor, the path of a saved one, or a plain DataFrame of trading days x assets.
+        prices: Anything that `read_prices` takes.
+        threshold: The lowest value that is a spike, for "spikes" and "avoid"; by default 3.
+        hold: The trading days for which a spike is held, or avoided; by default 5, or until the
+            next date of a factor that is rarer than weekly.
+        max_positions: The most spikes held at once, in equal shares; by default 10.
+        cash: The money to start with. By default 1,000,000; or for "avoid" on over 100 assets,
+            100,000 for each.
+        stop_loss: Sell at the open after a close this far below the purchase price, such as 0.08.
+        take_profit: Sell at the open after a close this far above the purchase price.
+        commission: A share of the traded value; by default 0.00025 for A-shares and 0 for others.
+            Levies come on top.
+        min_commission: The least commission on an order. By default it is 5 for A-shares, unless
+            `commission` is 0.
+        slippage: The share of the price lost on each fill, up to the price limit.
+        volume_share: The largest share of a day's volume that a fill takes. 0 is no cap.
+        volume_cap: Takes the place of `volume_share`, and makes an unknown volume an error.
+        borrow_fee: The yearly fee on the worth of borrowed shares; by default 0.01.
+        lots: False trades any fraction of a share.
+        benchmark: A Series of levels or of daily returns (0.01 is 1%), the code of an asset in
+            `prices`, or one asset's price table. By default it is the assets that the strategy
+            could choose, equally weighted; or after `within`, the index.
+        stocks: A stock list, for listing dates and dated ST names. By default, the factor's.
+        cutoff: When a plain DataFrame's values were known; by default at the close. A factor
+            from `news_factor` knows its own.
+        calendar: A plain DataFrame's calendar, such as "XSHG". By default it follows the codes.
+        start: The date of the first value to trade.
+        end: The last day of the run.
+        strategy: "spikes", "top", "avoid" or "weights", which name `SpikeStrategy`, `TopStrategy`,
+            `AvoidStrategy` and `WeightsStrategy`; or any subclass of `NewsStrategy`.
+        **params: The strategy's other parameters, such as `top`, `rebalance` and `exclude`.
+
+    Returns:
+        The trades, the returns, their statistics and the report.
+
+    Example:
+        >>> days = pd.bdate_range("2024-03-04", periods=4)
+        >>> prices = pd.DataFrame({"date": days, "asset": "KO", "close": [50, 50, 52, 55]})
+        >>> factor = pd.DataFrame({"KO": [4.0, 1.0, 1.0, 1.0]}, days)
+        >>> result = backtest(factor, prices, hold=2, max_positions=1, cash=10_000)
+        >>> result.trades
+                date asset  side  shares  price  fees
+        0 2024-03-05    KO   buy   200.0   50.0   0.0
+        1 2024-03-07    KO  sell   200.0   55.0   0.0
+        >>> result.equity.tolist()
+        [10000.0, 10400.0, 11000.0]
+    """
+    if factor is None:
+        raise InputError("backtest needs a factor. Make one with news_factor(news, stocks).")
+    given = {
+        "threshold": threshold,
+        "hold": hold,
+        "max_positions": max_positions,
+        "stop_loss": stop_loss,
+        "take_profit": take_profit,
+    }
+    params |= {name: value for name, value in given.items() if value is not None}
+    kind = strategy_class(strategy, params)
+    timing = {"cutoff": cutoff, "calendar": calendar, "start": start, "end": end}
+    universe = Universe(factor, prices, stocks=stocks, **timing)
+    days = universe.traded_days()
+    if kind.needs.lasting_rows:  # The last row drifts like any other.
+        days = universe.bars.days[(universe.bars.days >= days[0]) & ~universe.bars.missing]
+    rules = {
+        "cash": _usual_cash(kind, universe) if cash is None else cash,
+        "commission_rate": commission,
+        "min_commission": min_commission,
+        "slippage": slippage,
+        "volume_share": volume_share,
+        "volume_cap": volume_cap,
+        "borrow_fee": borrow_fee,
+        "lots": lots,
+    }
+    check_number("cash", rules["cash"], above=0)
+    plan = Plan(universe, days, kind, with_defaults(kind, params, universe), rules)
+    if kind.needs.spikes:
+        _check_reachable(plan.settings()["threshold"], universe)
+    reference = find_benchmark(benchmark, prices, plan)
+    return Backtest(plan, plan.run(), reference)
+
+
+def _usual_cash(kind: type[NewsStrategy], universe: Universe) -> float:
+    """A million does not buy a lot of each stock in a whole market."""
+    count = universe.factor.values.iloc[universe.valued.argmax()].count()
+    return 1e5 * count if kind.needs.whole_market and count > _MANY_ASSETS else 1_000_000
+
+
+def _check_reachable(threshold: Any, universe: Universe) -> None:
+    check_number("threshold", threshold)
+    highest = np.nanmax(universe.values)
+    if highest < threshold:
+        raise InputError(
+            f"The factor never reaches the threshold of {threshold:g}: its highest value is "
+            f'{highest:.4g}. Give a lower threshold, or hold its best values with strategy="top".'
+        )
+
+
+class Backtest(Report):
     """The result of `backtest`. Prices and shares are the raw ones of their day.
 
     Attributes:
@@ -77,11 +215,17 @@ class Backtest:
         volatility of the daily difference, and `information_ratio` its Sharpe ratio.
         """
         lengths, year = self._lengths, self.days_per_year / self._plan.universe.bars.step
-        trading = trade_stats(self._run, lengths.sum() / year)
-        relative = relative_stats(self.returns, self.benchmark, year, lengths)
-        own = return_stats(self.returns, year, lengths) | trading | relative
-        both = {"strategy": own, "benchmark": return_stats(self.benchmark, year, lengths)}
-        return pd.DataFrame(both, index=list(own), dtype=float)
+        own, other, gap = (
+            return_stats(returns, year, lengths)
+            for returns in (self.returns, self.benchmark, self.returns - self.benchmark)
+        )
+        own |= trade_stats(self._run, lengths.sum() / year) | {
+            "excess_return": own["annual_return"] - other["annual_return"],
+            "tracking_error": gap["volatility"],
+            "information_ratio": gap["sharpe"],
+            "beta": beta(self.returns[lengths == 1], self.benchmark[lengths == 1]),
+        }
+        return pd.DataFrame({"strategy": own, "benchmark": other}, index=list(own), dtype=float)
 
     @cached_property
     def excess(self) -> pd.Series:
@@ -95,7 +239,7 @@ class Backtest:
 
     @cached_property
     def by_month(self) -> pd.DataFrame:
-        """As `by_year`, for each month."""
+        """Each month's `strategy` and `benchmark` return, and their difference as `excess`."""
         return by_period(self._both, "M")
 
     @cached_property
@@ -172,12 +316,12 @@ class Backtest:
 
     @property
     def gaps(self) -> pd.DataFrame:
-        """What the data lacked, as in `TearSheet.gaps`."""
+        """A row per thing that the data lacked: `kind`, `count`, `first`, `last` and `sentence`."""
         return gap_table(find_gaps(self._plan.universe))
 
     @property
     def impossible_moves(self) -> pd.DataFrame:
-        """The moves that were left out, as in `TearSheet.impossible_moves`."""
+        """A row per move beyond the day's limit, which was left out: `date`, `asset`, `move`."""
         return self._plan.universe.impossible_moves
 
     @property
@@ -185,19 +329,6 @@ class Backtest:
         """Plain sentences on what the data lacked, and then on the outcome."""
         notice = [_("The market is simulated.")] if self.simulated else []
         return [*notice, *self.gaps["sentence"], *self._outcome()]
-
-    def save(self, path: PathLike, lang: str | None = None) -> Path:
-        """Write the report as one HTML file that opens offline.
-
-        Args:
-            path: The file to write, such as "backtest.html".
-            lang: "en" or "zh". By default English, or the language of `speaking`.
-
-        Returns:
-            Its path.
-        """
-        with speaking(lang):
-            return self._page().save(path)
 
     @cached_property
     def _both(self) -> pd.DataFrame:
@@ -254,30 +385,50 @@ class Backtest:
         return trips
 
     def _page(self) -> Page:
-        from wordfactor.trading.report.page import build_page  # which brings in matplotlib
+        days, benchmark = self.returns.index, benchmark_label(self.benchmark)
+        strategy = findings.option_text(self._plan.strategy.__name__)
+        subtitle = _("{strategy}, {first} to {last}").format(
+            strategy=strategy, first=day_text(days[0]), last=day_text(days[-1])
+        )
+        page = Page(_("Backtest"), subtitle, simulated=self.simulated)
+        page.gaps(self.gaps["sentence"].tolist())
+        page.findings(self._outcome())
+        page.tiles(report.headline_stats(self.stats))
 
-        return build_page(
-            strategy_name=findings.option_text(self._plan.strategy.__name__),
-            benchmark_name=benchmark_label(self.benchmark),
-            simulated=self.simulated,
-            gaps=self.gaps["sentence"].tolist(),
-            findings=self._outcome(),
-            stats=self.stats,
-            curves=with_excess((1 + self._both).cumprod() - 1),
-            drawdowns=self._both.apply(drawdown),
-            worst_drawdown=findings.on_drawdown(drawdown(self.returns)),
-            by_year=self.by_year,
-            by_month=self.by_month,
-            by_start=self.by_start,
-            carries=self._plan.strategy.needs.targets,
-            rerun_curves=self._rerun_curves(),
-            skipped=self.skipped,
-            positions=self._named_round_trips(),
-            settings=findings.describe_settings(self._plan),
+        page.heading(_("Equity and drawdown"))
+        curves, drawdowns = with_excess((1 + self._both).cumprod() - 1), self._both.apply(drawdown)
+        page.figure(report.equity_chart(curves, drawdowns, benchmark), narrow_too=True)
+        if drawdowns["strategy"].min() < 0:
+            page.note(findings.on_drawdown(drawdowns["strategy"]))
+        page.table(report.stats_table(self.stats, benchmark))
+
+        page.heading(_("Against the benchmark"))
+        page.figure(report.excess_chart(curves["excess"]), narrow_too=True)
+        page.note(_("The excess return is the strategy's return less the benchmark's."))
+        report.add_returns(page, self.by_year, _("year"), benchmark)
+        page.text(_("The excess return of each month:"))
+        report.add_months(page, self.by_month["excess"])
+
+        page.heading(_("How much is luck"))
+        report.add_returns(page, self.by_start, _("first day"), benchmark)
+        page.note(
+            _(
+                "Each row is a full run to the same last day. Any rebalancing days move with the "
+                "first day. A result that lies within this range of another is no better than it."
+            )
         )
 
-    def _repr_html_(self) -> str:
-        return self._page().inline()
+        page.heading(_("What costs and blocked orders took"))
+        report.add_frictions(page, self._rerun_curves())
+        report.add_skipped(page, self.skipped, carries=self._plan.strategy.needs.targets)
+
+        page.heading(_("Positions"))
+        report.add_positions(page, self._named_round_trips())
+
+        page.heading(_("Settings"))
+        settings = findings.describe_settings(self._plan)
+        page.table(pd.DataFrame(settings.items(), columns=[_("setting"), _("set to")]))
+        return page
 
     def __repr__(self) -> str:
         days = self.returns.index
