@@ -123,7 +123,7 @@ def test_derived_factors_keep_their_events_and_say_how_they_were_made(market, fa
 
 def test_a_learnt_tone_shows_nothing_from_after_the_end(market, factor, tmp_path):
     learnt = factor.learn_tone(market.prices, target="5D")
-    whole = wf.tear_sheet(learnt, market.prices, windows=(), methods=())
+    whole = wf.tear_sheet(learnt, market.prices, 1, windows=(), methods=())
     page = whole.save(tmp_path / "page.html").read_text("utf-8")
     assert "What the tone learnt" in page
     assert whole.learnt_terms["term"].iloc[0] in page

@@ -67,7 +67,7 @@ def test_outages_and_the_provisional_day_are_left_out_and_shown(make_world, tmp_
     ]
     news = pd.DataFrame(rows, columns=["time", "text"]).assign(source="wire")
     factor = wf.news_factor(news, list(world.assets), window=10)
-    sheet = wf.tear_sheet(factor, world.prices())
+    sheet = wf.tear_sheet(factor, world.prices(), 1)
     assert sheet.outages.to_numpy().tolist() == [[world.days[40], world.days[42], 3]]
     assert sheet.coverage.at["wire", "days_down"] == 3
     assert sheet.account.loc[["provisional day", "news outage"], "1D"].tolist() == [5, 15]
@@ -89,7 +89,8 @@ def test_a_signed_factor_keeps_the_silent_majority_in_the_middle(market):
 def test_the_page_shows_headlines_as_text_and_says_simulated(market, tmp_path):
     markup = "<marquee onstart=alert(1)>"  # the readers strip the tags that articles really use
     news = market.news.assign(title=markup + market.news["title"], source=f"_{markup[:9]}")
-    sheet = wf.tear_sheet(wf.news_factor(news, market.stocks), market.prices)
+    factor = wf.news_factor(news, market.stocks)
+    sheet = wf.tear_sheet(factor, market.prices, 1, windows=(), methods=())
     text = page_of(sheet, tmp_path)
     top = sheet.spikes.iloc[0]
     assert "<marquee" not in text

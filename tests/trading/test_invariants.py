@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
 from tests.trading.plain_backtrader import assert_same_fills, plain_backtest, random_market
-from wordfactor.trading import MarketFeed, NewsFeed, SpikeStrategy, install_rules
+from wordfactor.trading import MarketFeed, NewsFeed, SpikeStrategy, install_rules, news_feeds
 
 ASSETS = ["000001.SZ", "300001.SZ", "600000.SH", "600001.SH", "688001.SH", "920001.BJ"]
 OPTIONS = st.fixed_dictionaries(
@@ -198,8 +198,8 @@ def test_forward_returns_start_at_the_backtests_fill(
 def test_spike_strategy_on_a_users_cerebro_matches_backtest(market, factor, mode):
     options = {"threshold": 2, "hold": 3, "max_positions": 3}
     cerebro = bt.Cerebro(stdstats=not mode, **mode)
-    for asset in market.prices["asset"].unique()[::-1]:
-        cerebro.adddata(NewsFeed(prices=market.prices, factor=factor, asset=asset))
+    for feed in news_feeds(market.prices, factor)[::-1]:
+        cerebro.adddata(feed)
     cerebro.broker.setcash(1_000_000)
     cerebro.addstrategy(SpikeStrategy, **options)
     cerebro.run()

@@ -9,6 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
+from wordfactor.factor import as_factor
 from wordfactor.market import Clock
 from wordfactor.trading import SpikeStrategy
 
@@ -64,10 +65,9 @@ def without_gaps(prices):
 
 def replay(factor, prices, options, first=0):
     """Each morning's orders from the backtest's account, beside the backtest's own."""
+    factor, prices = as_factor(factor), wf.read_prices(prices)  # once, and not each morning
     result = wf.backtest(factor, prices, cash=CASH, **options)
-    scales = (
-        wf.read_prices(prices).pivot(index="date", columns="asset", values="adj_factor").ffill()
-    )
+    scales = prices.pivot(index="date", columns="asset", values="adj_factor").ffill()
     units, bought, cash = {}, {}, CASH
     for day in result.equity.index:
         scale = scales.loc[day]  # The broker has credited the day's new shares.
