@@ -61,8 +61,10 @@ def to_alphalens(
         ['1D', '5D', 'factor', 'group', 'factor_quantile']
     """
     factor = as_factor(factor, cutoff=cutoff, calendar=calendar)
-    alignment = Alignment(factor, prices, stocks=stocks, start=start, end=end)
-    sample = Sample(alignment, periods, buckets)
+    sample = Sample(
+        Alignment(factor, prices, stocks=stocks, start=start, end=end), periods, buckets
+    )
+    sample.release_bars()
     kept = sample.kept
     columns: dict[str, Any] = {
         label: by_blocks(partial(sample.returns, period), kept.shape)[kept]

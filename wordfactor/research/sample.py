@@ -137,6 +137,14 @@ class Sample:
         returns -= 1
         return returns
 
+    def release_bars(self) -> None:
+        """Keep `prices`, which is all that `returns` needs, and free the other grids of prices.
+
+        For a whole market, memory that is used again is much quicker than fresh memory.
+        """
+        self.prices  # noqa: B018
+        del self.bars, self.alignment
+
     def ranked_returns(self, period: int) -> Ranked:
         """The returns over `period`, ranked among the buyable cells."""
         ranked = self._ranked_returns.get(period)
