@@ -436,3 +436,19 @@ def test_a_year_of_a_shares_has_243_days_and_annual_figures_are_labelled(desk, t
     total, annual = result.stats.loc[["total_return", "annual_return"], "strategy"]
     assert annual == pytest.approx((1 + total) ** (243 / 4) - 1)
     assert "excess_return (a year)" in repr(result)
+
+
+def test_benchmark_returns_with_a_hole_are_refused_but_levels_and_holidays_are_not(market, factor):
+    days = factor.days
+    returns = pd.Series(np.resize([0.01, -0.005], len(days)), days)
+    levels = (1 + returns).cumprod()
+
+    def total(benchmark):
+        result = wf.backtest(factor, market.prices, benchmark=benchmark, end=days[100])
+        return result.stats.at["total_return", "benchmark"]
+
+    with pytest.raises(wf.InputError, match=f"no returns between {days[59]:%Y-%m-%d} and"):
+        total(returns.drop(days[60:90]))
+    whole = total(returns)
+    assert total(levels.drop(days[60:90])) == pytest.approx(whole)
+    assert total(levels.drop(days[60:66]).pct_change()) == pytest.approx(whole)

@@ -21,6 +21,8 @@ _LEAST_USUAL_LEVEL = 0.5
 _MOST_USUAL_RETURN = 0.2
 # Daily returns that are usually below this may be a rate of interest, which changes slowly.
 _MOST_INTEREST = 0.002
+# No other market's holiday lasts this many of our trading days.
+_LONGEST_HOLIDAY = 10
 # How many of a backtest's first days are also tried as its start.
 STARTS = 5
 _MARKET, _MEMBERS = N_("equal-weighted market"), N_("equal-weighted index members")
@@ -52,7 +54,7 @@ def find_benchmark(benchmark: Any, prices: Table, plan: Plan) -> Benchmark:
         return _from_choices(plan)
     days, from_open = plan.days, pd.Series(dtype=float)
     if isinstance(benchmark, pd.Series):
-        returns = _from_series(benchmark)
+        returns = _from_series(benchmark, days)
     else:
         returns, from_open = _from_prices(benchmark, prices)
     _check_covers(returns, days)
@@ -111,7 +113,7 @@ def _check_covers(returns: pd.Series, days: pd.DatetimeIndex) -> None:
         )
 
 
-def _from_series(series: pd.Series) -> pd.Series:
+def _from_series(series: pd.Series, days: pd.DatetimeIndex) -> pd.Series:
     if series.dtype.kind not in "iuf":
         raise InputError("A benchmark Series needs numbers, with dates as its index.")
     series = by_date(series.dropna(), "The benchmark", drop_times=True)
@@ -126,6 +128,14 @@ def _from_series(series: pd.Series) -> pd.Series:
         )
     if series.abs().median() > _MOST_USUAL_RETURN or series.min() < -1:
         raise InputError("The benchmark's returns look like percentages. Divide them by 100.")
+    # Levels make up for a hole on the day after it. Returns that are missing are lost.
+    spans = np.diff(days.searchsorted(series.index, side="right"))
+    if spans.any() and spans.max() > max(_LONGEST_HOLIDAY, 2 * np.median(spans[spans > 0])):
+        before, after = series.index[spans.argmax() :][:2]
+        raise InputError(
+            f"The benchmark has no returns between {before:%Y-%m-%d} and {after:%Y-%m-%d}. Add "
+            "those days, or give its levels."
+        )
     return series
 
 
