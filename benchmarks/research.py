@@ -22,7 +22,7 @@ import pandas as pd
 
 import wordfactor as wf
 from benchmarks.corpus import real_sets
-from benchmarks.harness import data_path, peak_gb, print_table, run_command, timed
+from benchmarks.harness import peak_gb, print_table, run_command, timed
 from wordfactor.market.clock import Clock
 from wordfactor.stats.significance import p_text
 
@@ -206,17 +206,4 @@ def real():
     print_table(["Data", "Window", "Days", *targets], rows)
 
 
-def events():
-    thin = [data_path("ashare_2018", f) for f in ("news.parquet", "stocks.csv", "prices.parquet")]
-    for name, articles, stocks, prices, window in [*real_sets(), ("ashare_2018", *thin, 30)]:
-        table = wf.tear_sheet(wf.news_factor(articles, stocks, window=window), prices).by_event
-        measures = ["reaction", "1D", "5D"]
-        rows = [
-            [event, f"{row['mentions']:,.0f}", f"{row['share']:.1%}", f"{row['days']:,.0f}"]
-            + [f"{row[each]:+z.2%} ({p_text(row[f'{each}_p'])})" for each in measures]
-            for event, row in table.iterrows()
-        ]
-        print_table([f"`{name}`", "Mentions", "Share", "Days", "Reaction", "1D", "5D"], rows)
-
-
-PARTS = (memory, speed, page, command, size, planted, real, events)
+PARTS = (memory, speed, page, command, size, planted, real)
