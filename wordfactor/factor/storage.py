@@ -7,6 +7,7 @@ Every release opens the files of all earlier ones, which tests/factor/format_* h
 `_KINDS`, and those of their fields, are part of the format.
 """
 
+import base64
 import io
 import json
 import zlib
@@ -71,6 +72,7 @@ def write_factor(path: PathLike, panel: Panel, notes: str = "") -> None:
     metadata = {
         _METADATA_KEY: json.dumps(header, ensure_ascii=False),
         _CHECKSUM_KEY: (_CHECKSUM_LABEL + _ZEROS).decode(),
+        "ARROW:schema": _arrow_schema(rows),
     }
     content = _parquet(rows, metadata=metadata)
     footer = bytearray(content[_footer_start(content) :])
@@ -249,6 +251,16 @@ def _parquet(table: pl.DataFrame | pa.Table, **options: Any) -> memoryview:
     else:
         pq.write_table(table, buffer, compression="zstd")
     return buffer.getbuffer()
+
+
+def _arrow_schema(rows: pl.DataFrame) -> str:
+    """The rows' types with signed codes for categories, which pandas needs on an older pyarrow."""
+    category = pa.dictionary(pa.int32(), pa.large_string())
+    schema = pa.schema(
+        field.with_type(category) if pa.types.is_dictionary(field.type) else field
+        for field in rows.clear().to_arrow().schema
+    )
+    return base64.b64encode(schema.serialize()).decode()
 
 
 def _footer_start(content: memoryview) -> int:

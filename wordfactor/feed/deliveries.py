@@ -108,7 +108,8 @@ def _by_hour(articles: pl.DataFrame, clock: Clock | None) -> tuple[pl.DataFrame,
     cutoffs = time[:0]
     if clock is not None and len(time):
         start, end = np.maximum([time.min(), time.max()], _CALENDARS_BEGIN)
-        schedule = clock.schedule(start - MARGIN, end + MARGIN)
+        margin = MARGIN.as_unit("us")  # In nanoseconds, the year 9999 would overflow.
+        schedule = clock.schedule(start - margin, end + margin)
         cutoffs = NewsDays(schedule["cutoff"]).ends
     # Beyond the calendar, hours begin on the hour.
     past = np.append(cutoffs, np.datetime64(0, "us")).view(np.int64) % _HOUR_MICROS
