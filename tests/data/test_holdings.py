@@ -81,6 +81,15 @@ def test_the_prices_show_what_marks_thousands(tmp_path, row):
     assert read(tmp_path, f"asset;shares;cost\n{row}\n")["shares"].tolist() == [1200]
 
 
+def test_a_point_that_may_mark_thousands_is_refused_unless_another_count_explains_it(tmp_path):
+    path = tmp_path / "holdings.csv"
+    path.write_text("asset;shares\n600000;2.000\n600519;500\n")
+    with pytest.raises(wf.InputError, match=r"row 2: shares is '2.000'"):
+        wf.read_holdings(path)
+    path.write_text("asset;shares\n600000;2.000\n600519;500.000\n")
+    assert wf.read_holdings(path)["shares"].tolist() == [2, 500]
+
+
 def test_an_empty_account(tmp_path):
     assert read(tmp_path, "证券代码\t股票余额\r\n").empty
     assert read(tmp_path, "证券代码    证券数量\r\n").empty

@@ -165,11 +165,13 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
     mark = _decimal_mark(sheet)
     codes, numbers = _codes(given), parse_numbers(counts | mark)
     given["shares"].refuse(numbers["shares"].is_null(), ". Give the number of shares held.")
-    is_grouped = as_text(given["shares"].values).str.contains(r"^\d{1,3}\.\d{3}$")
+    written, shares = as_text(given["shares"].values), numbers["shares"].abs()
+    is_grouped = written.str.contains(r"^\d{1,3}\.\d{3}$")
+    # Some exports write every count as 100.000. Without one of a whole lot, 2.000 may be 2000.
+    has_lot = (written.str.contains(".", literal=True) & (shares >= 100)).any()
     is_doubtful = is_grouped & codes.str.contains_any(list(A_SHARE_SUFFIXES))
-    given["shares"].refuse(
-        is_doubtful & (numbers["shares"] % 1 != 0), ", but A-shares are whole. Save 1.200 as 1200."
-    )
+    is_doubtful &= (shares % 1 != 0) | ((shares > 0) & (not has_lot))
+    given["shares"].refuse(is_doubtful, ", but A-shares are whole. Save 1.200 as 1200.")
     rows = pl.DataFrame([codes, _signed(numbers["shares"], given)]).with_columns(
         available=numbers.get("available", pl.lit(None, pl.Float64)),
         **parse_days(given, ["date", "as_of"], dayfirst),
