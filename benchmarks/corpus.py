@@ -36,3 +36,9 @@ def many_articles(size, language="Chinese", *, start="2023-01-01", days=1000, se
         text=pl.format("{} #{}-{}", "text", pl.lit(seed), pl.int_range(size)),
     )
     return drawn.to_pandas()
+
+
+def with_distinct_titles(news):
+    """Repeated headlines would make a saved factor far smaller than a real one."""
+    numbers = (" " + news.index.astype(str)).where(news["title"] != "", "")
+    return news.assign(title=news["title"] + numbers)

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 import wordfactor as wf
-from benchmarks.corpus import SETS, many_articles, stock_list
+from benchmarks.corpus import SETS, many_articles, stock_list, with_distinct_titles
 from benchmarks.everything.inputs import _many_names
 from benchmarks.harness import measure_command, peak_gb, print_table, run_command, spawned, timed
 from wordfactor.engine.names.matcher import Matcher
@@ -142,8 +142,7 @@ def scale():
         for millions in range(1, 11):
             start = f"{2015 + millions}-01-01"
             news = many_articles(1_000_000, start=start, days=365, seed=millions)
-            # Repeated headlines would make the saved factor far smaller than a real one.
-            news["title"] += (" " + news.index.astype(str)).where(news["title"] != "", "")
+            news = with_distinct_titles(news)
             for week, articles in news.groupby(news["time"].dt.to_period("W")):
                 articles.to_parquet(folder / f"{millions}-{week.start_time:%Y%m%d}.parquet")
             if millions in (1, 10):

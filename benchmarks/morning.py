@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.corpus import many_articles, stock_list
+from benchmarks.corpus import many_articles, stock_list, with_distinct_titles
 from benchmarks.harness import measure_command, print_table, spawned
 from wordfactor.market import Clock
 
@@ -41,6 +41,7 @@ def write_inputs(folder):
         (folder / name).mkdir()
     for year in YEARS:
         news = many_articles(ARTICLES // len(YEARS), start=f"{year}-01-01", days=365, seed=year)
+        news = with_distinct_titles(news)
         # A file ends at 09:16, as the news does when the brief is run.
         for day, articles in news.groupby((news["time"] + pd.Timedelta("14h44m")).dt.normalize()):
             place = "news" if f"{day:%F}" < MORNINGS[0] else "coming"

@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import wordfactor as wf
 from wordfactor.factor import as_factor
 from wordfactor.market import Clock
-from wordfactor.trading import SpikeStrategy
+from wordfactor.trading import SpikeStrategy, orders_inputs
 
 CASH = 2_000_000
 DAYS = pd.bdate_range("2024-03-04", periods=6)
@@ -441,3 +444,50 @@ def test_real_mornings_match_the_backtest_across_ex_dates():
     assert growth[assets[9]] > 1.3
     for ours, theirs, _ in replay(factor, prices.drop(columns=["high", "low"]), options):
         assert rows_of(ours, "shares", "reason") == rows_of(theirs, "shares", "reason")
+
+
+@pytest.fixture(scope="module")
+def two_years():
+    """Two assets stop trading in the first months. One of them keeps rows with no volume."""
+    days = Clock("XSHG").trading_days(pd.Timestamp("2022-01-01"), pd.Timestamp("2023-12-31"))
+    assets, rng = [f"{600000 + n}.SH" for n in range(12)], np.random.default_rng(1)
+    closes = 50 * np.exp(rng.normal(0, 0.015, (len(days), 12)).cumsum(axis=0))
+    bars = pd.DataFrame(closes, days, assets).rename_axis(index="date", columns="asset").stack()
+    prices = bars.round(2).rename("close").reset_index().assign(volume=1e7)
+    prices.loc[(prices["asset"] == B) & (prices["date"] > days[60]), "volume"] = 0
+    prices = prices[(prices["asset"] != A) | (prices["date"] < days[40])]
+    values = pd.DataFrame(rng.exponential(1, closes.shape), days, assets)
+    return values, wf.read_prices(prices.assign(open=prices["close"]))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"threshold": 2, "hold": 200, "stop_loss": 0.1},
+        {"strategy": "top", "top": 6, "rebalance": "M"},
+        {"strategy": "top", "top": 6, "rebalance": 250, "offset": 20},
+        {"strategy": "avoid", "threshold": 3},
+    ],
+)
+@settings(max_examples=8, derandomize=True, deadline=None)
+@given(st.sampled_from([1, 120]), st.integers(400, 483), st.sampled_from([1, 150]))
+def test_old_prices_are_left_out_without_changing_an_order(two_years, options, step, morning, ago):
+    values, prices = two_years
+    day, bought = values.index[[morning, morning - ago]]
+    factor = values.iloc[:morning].iloc[::-step].iloc[::-1]
+    held = pd.DataFrame({"asset": [A, B, C], "shares": 2000, "date": bought})
+    whole = wf.orders(factor, prices, held, CASH, day, **options)
+    with mock.patch.object(orders_inputs, "_LEAST_ROWS", 0):
+        cut = wf.orders(factor, prices, held, CASH, day, **options)
+    assert_frame_equal(cut, whole)
+    assert cut.attrs == whole.attrs
+
+
+def test_recent_prices_keep_each_last_trade_and_all_rows_for_a_subclass(two_years, monkeypatch):
+    monkeypatch.setattr(orders_inputs, "_LEAST_ROWS", 0)
+    prices, day = two_years[1], pd.Timestamp("2023-12-01")
+    recent = orders_inputs.recent_prices(prices, day, {})
+    assert recent["date"].min() == pd.Timestamp("2023-08-02")
+    traded = prices[prices["volume"] > 0].groupby("asset")["close"].last()
+    assert recent[recent["volume"] > 0].groupby("asset")["close"].last().equals(traded)
+    assert len(orders_inputs.recent_prices(prices, day, {"strategy": OnlyRisers})) == len(prices)

@@ -12,7 +12,9 @@ import logging
 import mmap
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
+from contextvars import copy_context
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -42,7 +44,12 @@ Stamps = dict[str, list[int]]
 
 
 def stored_factor(
-    store: Path, news: Any, stocks: pd.DataFrame, search: dict[str, Any], options: dict[str, Any]
+    store: Path,
+    news: Any,
+    stocks: pd.DataFrame,
+    search: dict[str, Any],
+    options: dict[str, Any],
+    writer: Executor | None = None,
 ) -> Factor:
     """What `news_factor` gives, from the store and the files that are new or changed.
 
@@ -52,6 +59,7 @@ def stored_factor(
         stocks: As `read_stocks` gives them.
         search: The arguments of `news_factor` whose change calls for a rebuild.
         options: Its other arguments: the window, the method and the executor.
+        writer: Writes the store in the background. Without one, it is written before the return.
     """
     files = {str(file.absolute()): _stamp(file) for file in expand(news)}
     folders = {Path(path).resolve() for path in (news if isinstance(news, list) else [news])}
@@ -84,7 +92,11 @@ def stored_factor(
     for name in (name for name in watched if name not in copies):
         if _stamp(Path(name)) == files[name]:  # Or else it may have been read while it changed.
             known[name] = old["hashes"].get(name)
-    _save(store, factor, note | {"hashes": known})
+    note["hashes"] = known
+    if writer is None:
+        _save(store, factor, note)
+    else:
+        writer.submit(copy_context().run, _save, store, factor, note)
     return factor.rescore(**scoring)
 
 

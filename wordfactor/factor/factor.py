@@ -238,7 +238,8 @@ class Factor:
                     day=day_text(trade_date), recipe=self.recipe, date=day_text(date), last=last
                 )
             )
-        table = pd.DataFrame({name: grid.loc[date] for name, grid in self._columns().items()})
+        grids = self.between(date, date)._columns()  # Only that day needs ranking.
+        table = pd.DataFrame({name: grid.loc[date] for name, grid in grids.items()})
         keys = [name for name in ("value", "count") if name in table]
         table = table.dropna(subset="value").sort_values(keys, ascending=False, kind="stable")
         names = "" if self.stock_list is None else self.stock_list.names_on(table.index, date)

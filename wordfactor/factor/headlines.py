@@ -97,22 +97,21 @@ def best_mentions(mentions: pl.DataFrame, cells: np.ndarray, wanted: np.ndarray)
         wanted: Such numbers.
     """
     asked, distinct = pd.factorize(wanted)
-    slots = pd.Index(distinct).get_indexer(pd.Index(cells, copy=False))
-    rows = np.flatnonzero(slots >= 0)
+    is_wanted = np.isin(cells, distinct, kind="table")
+    slots = pd.Index(distinct).get_indexer(cells[is_wanted])
     names = ("in_title", "assets", "hits", "time")
-    in_title, assets, hits, time = (
-        mentions[name].gather(rows).to_physical().to_numpy() for name in names
-    )
-    event = mentions["event"].gather(rows)
+    mentions = mentions.select(*names, "event", "headline").filter(is_wanted)
+    in_title, assets, hits, time = (mentions[name].to_physical().to_numpy() for name in names)
+    event = mentions["event"]
     is_move, is_other = ((event == name).to_numpy() for name in ("price_move", "other"))
     merits = [~is_move & ~is_other, in_title, -assets, ~is_move, hits, -time]
     # Each merit in turn knocks out all but a cell's best, which spares sorting the mentions.
-    slots, left = slots[rows], np.arange(len(rows))
+    left = np.arange(len(slots))
     for merit in merits:
         own, best = merit[left].astype(np.int64), np.full(len(distinct), np.iinfo(np.int64).min)
         np.maximum.at(best, slots[left], own)
         left = left[own == best[slots[left]]]
-    found = mentions.select("event", "headline", "time")[rows[left]].with_columns(slot=slots[left])
+    found = mentions.select("event", "headline", "time")[left].with_columns(slot=slots[left])
     is_tied = np.bincount(slots[left])[slots[left]] > 1
     untied = found.filter(is_tied).sort("headline", "event").unique("slot", keep="first")
     found = pl.concat([found.filter(~is_tied), untied])

@@ -256,9 +256,9 @@ class Panel:
     def of_news_days(self, grid: np.ndarray, blank: float) -> np.ndarray:
         """A grid of the first origin on this panel's days, with `blank` on those that it lacks."""
         news, dates, _ = self.origins[0]
-        if dates.equals(news.days):
-            return grid
         rows = news.days.get_indexer(dates)
+        if rows[0] >= 0 and (np.diff(rows) == 1).all():
+            return grid[rows[0] : rows[-1] + 1]  # A slice copies nothing.
         return np.where(rows[:, None] < 0, blank, grid[rows])
 
     def span(self) -> str:

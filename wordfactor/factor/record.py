@@ -141,7 +141,8 @@ class Record:
             mentions = mentions.with_columns(asset=places[mentions["asset"].to_numpy()])
         if len(found.articles):
             mentions = _settled(mentions, found.mentions.drop("row"), pl.concat(credited), search)
-        return self._judged(mentions, history)
+        # In one piece, or else polars would copy all the mentions for each later filter.
+        return self._judged(mentions.rechunk(), history)
 
     def has_same_articles(self, other: "Record") -> bool:
         """Whether two records were made from the same news, under whatever settings."""

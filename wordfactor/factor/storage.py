@@ -52,6 +52,7 @@ _CLASSES = (
 )  # fmt: skip
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in _CLASSES}
 _POSITION = "asset_number"
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def write_factor(path: PathLike, panel: Panel, notes: str = "") -> None:
@@ -122,11 +123,12 @@ def _read(content: memoryview, file: pq.ParquetFile, header: dict[str, Any]) -> 
         return read_old(file.read(), header)
     edges = end - sum(header["tables"]) + np.cumsum([0, *header["tables"]])
     tables = [content[start:stop] for start, stop in pairwise(edges)]
-    names = [name for name in file.schema_arrow.names if name not in ("date", "asset")]
-    rows = file.read(names).rename_columns(["asset" if n == _POSITION else n for n in names])
+    rows = _polars(content, without=("date", "asset"))
+    rows.columns = ["asset" if name == _POSITION else name for name in rows.columns]
     objects: list[Any] = []
     for kind, parts in header["objects"]:
         objects.append(_unpack(kind, _resolved(parts, objects), rows, tables))
+    pa.default_memory_pool().release_unused()  # Or else Arrow keeps what it needed for reading.
     return objects[-1]
 
 
@@ -205,7 +207,7 @@ def _resolved(parts: Any, objects: list[Any]) -> Any:
     return objects[parts["object"]] if isinstance(parts, dict) else parts
 
 
-def _unpack(kind: str, parts: list[Any], rows: pa.Table, tables: list[memoryview]) -> Any:
+def _unpack(kind: str, parts: list[Any], rows: pl.DataFrame, tables: list[memoryview]) -> Any:
     """The inverse of `_Packer._parts`. A panel's step is taken again."""
 
     def table() -> pa.Table:
@@ -227,10 +229,10 @@ def _unpack(kind: str, parts: list[Any], rows: pa.Table, tables: list[memoryview
             )
         case "seconds":
             return pd.Timedelta(seconds=parts[0])
-        case "rows" | "polars":
-            # Column by column, because polars hangs in the processes that `optstrategy` forks.
-            own = rows if kind == "rows" else table()
-            return pl.DataFrame([pl.Series(name, own[name]) for name in own.column_names])
+        case "rows":
+            return rows
+        case "polars":
+            return _polars(tables[parts[0]])
         case "pandas":
             return table().to_pandas()
         case "grid":
@@ -242,6 +244,27 @@ def _unpack(kind: str, parts: list[Any], rows: pa.Table, tables: list[memoryview
         case "array":
             return np.array(table()["cells"].to_numpy()).reshape(parts[1])
     return _KINDS[kind](**dict(parts))
+
+
+def _polars(content: memoryview, without: tuple[str, ...] = ()) -> pl.DataFrame:
+    """A Parquet file's table, in which the mentions of an article share one copy of its texts.
+
+    Arrow reads it, because polars would hang in the processes that `optstrategy` forks.
+    """
+    schema = pq.read_schema(pa.BufferReader(content))
+    texts = [field.name for field in schema if field.type in _TEXT_TYPES]
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
+    table = file.read([name for name in schema.names if name not in without])
+
+    def column(name: str) -> pl.Series:
+        if name not in texts:
+            return pl.Series(name, table[name])
+        found = pl.Series(name, dtype=pl.String)
+        for chunk in table[name].chunks:
+            found.append(pl.Series(chunk.dictionary).gather(pl.Series(chunk.indices)))
+        return found.rechunk()
+
+    return pl.DataFrame([column(name) for name in table.column_names])
 
 
 def _parquet(table: pl.DataFrame | pa.Table, **options: Any) -> memoryview:

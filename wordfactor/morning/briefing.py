@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import re
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -105,18 +107,17 @@ def brief(
             lots = past.dated(lots)
         result = Brief(factor, today, options.get("threshold", SPIKE))
         latest = _add_news(result, lots, "threshold" in options)
-        account = None
-        with ThreadPoolExecutor(1) as pool:  # The text and the orders take a core each.
-            reading, topics = {"columns": columns, "dayfirst": dayfirst}, None
-            if latest is not None and news is not None and (trends or themes):
-                topics = pool.submit(
-                    copy_context().run, _add_topics, result, news, reading, trends, themes
-                )
+        account, articles = None, None
+        has_articles = result.health is not None and result.health["articles"].any()
+        with ThreadPoolExecutor(1) as pool:  # Reading the text and the orders take a core each.
+            if latest is not None and news is not None and has_articles and (trends or themes):
+                read = partial(sections.recent_articles, columns=columns, dayfirst=dayfirst)
+                articles = pool.submit(copy_context().run, read, factor, news, today)
             if latest is not None and prices is not None and has_account:
                 account = _Account(factor, read_prices(prices), options)
                 account.add_orders(result, lots, cash)
-            if topics is not None:
-                topics.result()
+        if articles is not None:
+            _add_topics(result, articles.result(), trends, themes)
         if past is not None:
             run = _as_run(result, latest, lots, cash, account, {**options, **(settings or {})})
             result._changes = past.changes(run, account)
@@ -156,11 +157,8 @@ def _add_news(
     return latest
 
 
-def _add_topics(result: Brief, news: Table, reading: Any, trends: bool, themes: Any) -> None:
+def _add_topics(result: Brief, articles: pd.DataFrame, trends: bool, themes: Any) -> None:
     factor, today = result.factor, result.today
-    if result.health is None or not result.health["articles"].any():
-        return
-    articles = sections.recent_articles(factor, news, today, **reading)
     if trends:
         result.trends = sections.trends(factor, articles, today)
     if themes:
@@ -188,6 +186,7 @@ class _Account:
         except StalePricesError as error:
             result.error = error
             return
+        gc.collect()  # Backtrader's objects hold one another, and with them the market's grids.
         result._notes = (*notes, *own)
         result._newest = sections.newest_news(self._factor, result.orders["asset"], result.today)
 

@@ -139,7 +139,8 @@ class Journal:
         if not earlier:
             return sentences
         last = earlier[-1]
-        if last.settings == run.settings and account is not None:
+        is_recent = pd.Timestamp(last.date) >= self._today.trade_date - MARGIN  # as its prices are
+        if is_recent and last.settings == run.settings and account is not None:
             now = account.closes(last.date).reindex(list(last.closes))
             moved = now.index[~np.isclose(now, list(last.closes.values()), rtol=1e-4)]
             if len(moved):

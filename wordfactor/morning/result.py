@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -316,10 +317,15 @@ class Brief:
         page.table(shown.set_axis(labels, axis=1), {labels[-1]: ".0%"})
         page.gaps(self.gaps)
 
+    @cached_property
+    def _name_of(self) -> dict[str, str]:
+        stocks = self.factor.stock_list
+        assert stocks is not None
+        names = stocks.names_on(stocks.assets, self.today.trade_date)
+        return dict(zip(stocks.assets, names, strict=True))
+
     def _named(self, codes: list[str]) -> list[str]:
-        assert self.factor.stock_list is not None
-        names = self.factor.stock_list.names_on(codes, self.today.trade_date) if codes else []
-        return [name or code for name, code in zip(names, codes, strict=True)]
+        return [self._name_of.get(code) or code for code in codes]
 
     def _names(self, codes: list[str]) -> Markup:
         return _SMALL.format(" · ".join(self._named(codes[:_MOST_NAMES]))) if codes else Markup()

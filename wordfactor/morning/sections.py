@@ -128,7 +128,7 @@ def spikes(latest: pd.DataFrame, threshold: float, signed: bool) -> pd.DataFrame
     return latest.loc[best, columns].rename_axis("asset").reset_index()
 
 
-def trends(factor: Factor, articles: pl.DataFrame, today: Today) -> pd.DataFrame:
+def trends(factor: Factor, articles: pd.DataFrame, today: Today) -> pd.DataFrame:
     """The terms that trend on the factor's day, by its own clock and stock list."""
     from wordfactor.topics import trending  # slow to import
 
@@ -139,7 +139,7 @@ def trends(factor: Factor, articles: pl.DataFrame, today: Today) -> pd.DataFrame
 
 
 def hot_themes(
-    factor: Factor, articles: pl.DataFrame, today: Today, held: Collection[str], **options: Any
+    factor: Factor, articles: pd.DataFrame, today: Today, held: Collection[str], **options: Any
 ) -> pd.DataFrame:
     """`Themes.hot`, with a list of the holdings that belong to each in `held`."""
     history, clock = factor.panel.origins[0].news.record.history, factor.clock
@@ -153,7 +153,7 @@ def hot_themes(
     return hot.assign(held=[own[own.isin(held)].tolist() for own in members])
 
 
-def recent_articles(factor: Factor, news: Table, today: Today, **reading: Any) -> pl.DataFrame:
+def recent_articles(factor: Factor, news: Table, today: Today, **reading: Any) -> pd.DataFrame:
     """The articles of the last days, up to the moment, for the trends and the themes.
 
     The factor knows how many there are, so the news is read backwards only until all are found.
@@ -178,4 +178,4 @@ def recent_articles(factor: Factor, news: Table, today: Today, **reading: Any) -
         raise InputError("news= has none of the factor's latest days. Give the factor's own news.")
     articles = pl.concat(found).select("time", "title", "text", "source")
     articles = articles.with_columns(time.dt.convert_time_zone(clock.zone))
-    return articles.filter(time <= today.moment.to_pydatetime())
+    return articles.filter(time <= today.moment.to_pydatetime()).to_pandas()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordfactor.data import Table
+from wordfactor.data import Table, read_prices
 from wordfactor.data.lists.holdings import Holdings, read_holdings
 from wordfactor.data.marker import mark
 from wordfactor.errors import InputError, check_number
@@ -20,7 +20,13 @@ from wordfactor.market.rules import at_limit_down, at_limit_up, check_short, tic
 from wordfactor.stats.significance import UNEVEN
 from wordfactor.trading.account import VOLUME_SHARE
 from wordfactor.trading.backtesting.plan import Plan, Run, strategy_class, with_defaults
-from wordfactor.trading.orders_inputs import Today, find_today, morning_market, positions_of
+from wordfactor.trading.orders_inputs import (
+    Today,
+    find_today,
+    morning_market,
+    positions_of,
+    recent_prices,
+)
 from wordfactor.trading.strategies import NewsStrategy
 from wordfactor.trading.universe import Universe
 
@@ -183,7 +189,11 @@ def plan_orders(
     account = read_holdings({}) if lots is None else lots
     usual = {"commission_rate": None, "volume_share": VOLUME_SHARE, "cash": _cash(cash, account)}
     held = positions_of(account, today)
-    universe, now = morning_market(factor, prices, today, held["price"], stocks=stocks, start=start)
+    valued = factor.days[factor.values.notna().any(axis=1) & (factor.days <= today.date)]
+    bought = held["date"].dropna() if kind.needs.purchase_dates else []
+    since = min([today.date, *valued[-2:], *bought])
+    bars = recent_prices(read_prices(prices), since, {"strategy": strategy, **options})
+    universe, now = morning_market(factor, bars, today, held["price"], stocks=stocks, start=start)
     notes = _check_age(universe, today, kind)
 
     last_days = {} if universe.stock_list is None else universe.stock_list.last_days

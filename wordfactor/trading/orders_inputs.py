@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wordfactor.data import Table, read_prices
+from wordfactor.data import Table
 from wordfactor.data.dated import partial_dates
 from wordfactor.errors import InputError
 from wordfactor.factor import Factor
@@ -16,6 +18,7 @@ from wordfactor.factor.steps.values import Between
 from wordfactor.language import _
 from wordfactor.market.clock import MARGIN, parse_day
 from wordfactor.market.rules import terms_of
+from wordfactor.trading.strategies import STRATEGIES
 from wordfactor.trading.universe import Universe
 
 # An export's price within this share of ours is the same price, at another moment. The smallest
@@ -27,6 +30,11 @@ _SAME_FACTOR = 1e-4
 _LEAST_RATE = 0.85
 # A bonus issue lowers a price. One that is this many times ours may be another asset's.
 _MOST_RISE = 1.3
+# Monthly rebalancing looks back two months. A small table is kept whole, since it takes longer to
+# show that its prices are adjusted ones.
+_HISTORY, _LEAST_ROWS = pd.Timedelta(days=120), 300_000
+# The options that make a strategy look further back, in trading days.
+_SPANS, _LONGEST_SPAN = ("hold", "rebalance", "offset"), 10_000
 _PRICES = ["open", "high", "low", "close", "pre_close"]
 
 
@@ -92,9 +100,41 @@ def positions_of(lots: pd.DataFrame, today: Today) -> pd.DataFrame:
     return held[held["shares"] != 0]
 
 
+def recent_prices(
+    table: pd.DataFrame, since: pd.Timestamp, options: Mapping[str, Any]
+) -> pd.DataFrame:
+    """The rows of `read_prices` that decisions from a day on rest on, under `orders`' options.
+
+    Each asset's last trade before those stands for all its past. A user's own strategy may look
+    back any distance, so it gets every row.
+    """
+    span = sum(int(days) for name in _SPANS if isinstance(days := options.get(name), Integral))
+    first = since - _HISTORY - pd.Timedelta(days=2 * min(span, _LONGEST_SPAN))
+    dates = table["date"]
+    spare = min(dates.searchsorted(first), dates.searchsorted(since) - _LEAST_ROWS)
+    if spare <= 0 or options.get("strategy", "spikes") not in list(STRATEGIES):
+        return table
+    opening, assets = dates.iloc[spare - 1], table["asset"]
+    start, stop = dates.searchsorted(opening), dates.searchsorted(opening, "right")
+    is_kept = np.ones(len(table), bool)
+    if "volume" in table and table["volume"].any():
+        is_kept[:stop] = table["volume"].iloc[:stop] != 0
+    # Most assets traded on that day, which spares a search for their last trade.
+    is_kept[:start] &= ~assets.iloc[:start].isin(assets.iloc[start:stop][is_kept[start:stop]])
+    earlier = np.flatnonzero(is_kept[:start])
+    is_kept[earlier] = ~assets.iloc[earlier].duplicated(keep="last")
+    recent = table[is_kept].assign(date=lambda bars: bars["date"].clip(lower=opening))
+    return _as_raw(recent.sort_values(["date", "asset"], ignore_index=True))
+
+
+def _as_raw(table: pd.DataFrame) -> pd.DataFrame:
+    """With the column that shows the prices to be raw, so that a part of them draws no question."""
+    return table.assign(adj_close=table["close"] * table["adj_factor"])
+
+
 def morning_market(
     factor: Factor,
-    prices: Table,
+    table: pd.DataFrame,
     today: Today,
     exported: pd.Series,
     *,
@@ -103,7 +143,7 @@ def morning_market(
 ) -> tuple[Universe, pd.DataFrame]:
     """The market up to the last close, with a bar for today; and `_todays_prices`.
 
-    `exported` has the prices in the broker's export, by asset.
+    `table` is from `read_prices`, and `exported` has the prices in the broker's export, by asset.
 
     Raises:
         StalePricesError: If the prices do not reach the last close.
@@ -111,7 +151,6 @@ def morning_market(
     # The news is fresh, and what comes later is too late to trade.
     first = None if start is None else parse_day(start, "start")
     known = Factor(Between(first, today.date, is_final=True).take(factor.panel))
-    table = read_prices(prices)
     past = table.iloc[: table["date"].searchsorted(today.trade_date)]
     eve = factor.clock.trading_days(today.trade_date - MARGIN, today.trade_date)[-2]
     days = {"day": f"{today.trade_date:%Y-%m-%d}", "eve": f"{eve:%Y-%m-%d}"}
@@ -138,8 +177,7 @@ def morning_market(
         usual = recent.groupby("asset")["volume"].median().reindex(last.index)
         coming["volume"] = usual.fillna(recent["volume"].max())
     both = pd.concat([past, coming.reset_index()], ignore_index=True)
-    both["adj_close"] = both["close"] * both["adj_factor"]  # which shows that the prices are raw
-    universe = Universe(known, both, stocks=stocks)
+    universe = Universe(known, _as_raw(both), stocks=stocks)
     universe.is_today = True
     if universe.bars.step > 1 or (
         known.days[-1] == today.date and universe.entry_days()[-1] != today.trade_date

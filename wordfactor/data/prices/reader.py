@@ -103,7 +103,7 @@ def read_prices(
         if name in rows.shared and bars[array] is rows.arrays.get(array):
             return rows.shared[name].reset_index(drop=True)
         if name == "asset":
-            return pd.Series(pd.Index(rows.assets).take(bars["code"]))
+            return pd.Series(pd.Index(rows.assets).array.take(bars["code"]), copy=False)
         return pd.Series(np.require(bars[name], requirements="W"), copy=False)
 
     names = ["date", "asset", *(name for name in COLUMNS if name in bars)]
