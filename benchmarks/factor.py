@@ -154,7 +154,7 @@ def scale():
             ("Those and a day: `news_factor(...).values`", _rebuild, ([folder, day], stocks)),
             ("The same by `load_factor(...).update(day).values`", _update, (out, day)),
         ]:
-            seconds, peak = spawned(work, *arguments)
+            seconds, peak = spawned(spawned, work, *arguments)  # so that the parent is small
             rows.append((label, f"{seconds:.1f}", f"{peak:.2f}"))
     print_table(["Articles", "Seconds", "Peak GB"], rows)
 

@@ -12,7 +12,7 @@ from benchmarks.harness import measure_command, print_table, spawned
 from wordfactor.market import Clock
 
 ARTICLES, YEARS = 10_000_000, range(2021, 2026)
-MORNINGS = ["2025-12-24", "2025-12-25", "2025-12-26"]
+MORNINGS = [f"2025-12-{day}" for day in (18, 19, 22, 23, 24, 25, 26)]
 CONFIG = """
 [news]
 path = "news"
@@ -53,18 +53,22 @@ def write_inputs(folder):
     index = pd.MultiIndex.from_product([days, assets], names=["date", "asset"])
     prices = pd.DataFrame({"open": close, "close": close, "volume": 1e6, "adj_factor": 1.0}, index)
     prices.reset_index().to_parquet(folder / "prices.parquet")
-    held = {"asset": rng.choice(assets, 50, replace=False), "shares": 1000, "bought": days[-5]}
+    held = {"asset": rng.choice(assets, 50, replace=False), "shares": 1000, "bought": days[-9]}
     pd.DataFrame(held).to_csv(folder / "holdings.csv", index=False)
 
 
 def mornings(folder):
-    """The seconds and peak GB of the first pass, and then of each morning with one new day."""
+    """The seconds and peak GB of the first pass, and then of each morning with its new files."""
     config = ["--config", folder / "wordfactor.toml"]
     yield "The first pass", *measure_command("factor", *config)
     for day in MORNINGS:
-        [file] = (folder / "coming").glob(f"*-{day.replace('-', '')}.parquet")
-        shutil.move(file, folder / "news")
-        yield f"`brief` on {day}", *measure_command("brief", *config, "--as-of", day)
+        for file in sorted((folder / "coming").iterdir()):
+            if file.stem[-8:] <= day.replace("-", ""):
+                shutil.move(file, folder / "news")
+        written = (folder / "store.parquet").stat().st_mtime
+        figures = measure_command("brief", *config, "--as-of", day)
+        is_written = (folder / "store.parquet").stat().st_mtime != written
+        yield f"`brief` on {day}{', which writes the store' if is_written else ''}", *figures
 
 
 def speed():

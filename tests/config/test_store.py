@@ -70,6 +70,20 @@ def test_only_new_and_grown_files_are_read(read, months):
     assert read() == []
 
 
+def test_a_little_news_is_read_again_until_it_is_worth_writing(read, months):
+    last = pd.read_csv(f"news/{months[-1]}")
+    edit(months[-1], lambda rows: rows[:-200])
+    read()
+    written = STORE.read_bytes()
+    last[-200:-199].to_csv("news/today.csv", index=False)
+    assert read() == read() == ["today.csv"]
+    Path("news/today.csv").unlink()
+    assert read() == []
+    assert STORE.read_bytes() == written
+    last[-200:].to_csv("news/today.csv", index=False)
+    assert (read(), read()) == (["today.csv"], [])
+
+
 def test_a_file_that_was_only_a_header_may_grow(read, months):
     rows = pd.read_csv(f"news/{months[-1]}")
     edit(months[-1], lambda rows: rows[:-20])

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -66,7 +65,6 @@ class Config:
 
     sections: Sections = field(default_factory=dict, repr=False)  # It may hold secrets.
     path: Path | None = None
-    _writer: Executor | None = field(default=None, repr=False)
 
     def __getitem__(self, section: str) -> dict[str, Any]:
         given = self.sections.get(section, {})
@@ -172,17 +170,21 @@ class Config:
         from wordfactor.morning.push import pushing_failure
 
         morning, options = self["morning"], self._trading()
-        with ThreadPoolExecutor(1) as writer:  # The store is written while the brief is made.
-            with pushing_failure(None if trial else morning.get("notify")):
-                account = self._account()
-                if account and "path" in self["prices"]:
-                    options["prices"] = self._recent_prices(as_of)
-                elif self.path is not None and not account:  # Its strategy is for its backtest.
-                    options = _only(options, "threshold")
-                factor = factor or replace(self, _writer=writer).factor()
-            options |= _without(morning, "holdings", "cash") | account | self._for_the_page()
-            with self.asking("backtest"):
-                return wf.brief(factor, as_of=as_of, trial=trial, **options)
+        with pushing_failure(None if trial else morning.get("notify")):
+            account = self._account()
+            if account and "path" in self["prices"]:
+                options["prices"] = self._recent_prices(as_of)
+            elif self.path is not None and not account:  # The file's strategy is for its backtest.
+                options = _only(options, "threshold")
+            factor = factor or self.factor()
+        if "path" in self["news"]:
+            options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
+        options |= _without(morning, "holdings", "cash") | account
+        options["themes"] = morning.get("themes", True) and (self["themes"] or True)
+        inputs = {f"{name}.{key}": it for name in _INPUTS for key, it in self[name].items()}
+        inputs |= _only(self["factor"], "path", "steps", *_SEARCH)
+        with self.asking("backtest"):
+            return wf.brief(factor, as_of=as_of, trial=trial, settings=inputs, **options)
 
     def table(self, section: str, path: Any = None) -> pd.DataFrame:
         """Read the "stocks", "prices", "members" or "holdings" as their section says."""
@@ -251,8 +253,7 @@ class Config:
                 cluster = stack.enter_context(client(settings["scheduler"], timeout=10))
                 options["executor"] = cluster.get_executor()
             if "store" in settings:
-                store = Path(settings["store"])
-                return stored_factor(store, news, stocks, search, options, self._writer)
+                return stored_factor(Path(settings["store"]), news, stocks, search, options)
             return wf.news_factor(news, stocks, progress=True, **search, **options)
 
     def _saved(self) -> Factor:
@@ -347,17 +348,6 @@ class Config:
     def _trading(self) -> dict[str, Any]:
         usual = {"strategy": "weights"} if "weights" in self["factor"] else {}
         return usual | _only(self["backtest"], *TRADING)
-
-    def _for_the_page(self) -> dict[str, Any]:
-        """The arguments of `brief` that give its themes, its trends and its note of changes."""
-        inputs = {f"{name}.{key}": it for name in _INPUTS for key, it in self[name].items()}
-        options = {
-            "themes": self["morning"].get("themes", True) and (self["themes"] or True),
-            "settings": inputs | _only(self["factor"], "path", "steps", *_SEARCH),
-        }
-        if "path" in self["news"]:
-            options |= {"news": self["news"]["path"], **_only(self["news"], "columns", "dayfirst")}
-        return options
 
     def _recent_prices(self, as_of: Any) -> pd.DataFrame:
         """Those that a brief needs. Years of the whole market's would take much of its memory."""

@@ -11,10 +11,8 @@ import json
 import logging
 import mmap
 import shutil
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -37,6 +35,8 @@ _log = logging.getLogger("wordfactor")
 _MARK = "wordfactor-store-1:"
 # So many of the newest files are watched, up to a quarter of the news within these bounds in bytes.
 _WATCHED_FILES, _WATCHED_BYTES = 40, (64e6, 512e6)
+# Until the changed files are this share of all, it is quicker to read them again than to write.
+_WORTH_WRITING = 0.003
 _USUAL_SCORING = {key: news_factor.__kwdefaults__[key] for key in ("window", "method")}  # type: ignore[index]
 
 # By each file's path: its size, and the times at which it was last written and last changed.
@@ -44,12 +44,7 @@ Stamps = dict[str, list[int]]
 
 
 def stored_factor(
-    store: Path,
-    news: Any,
-    stocks: pd.DataFrame,
-    search: dict[str, Any],
-    options: dict[str, Any],
-    writer: Executor | None = None,
+    store: Path, news: Any, stocks: pd.DataFrame, search: dict[str, Any], options: dict[str, Any]
 ) -> Factor:
     """What `news_factor` gives, from the store and the files that are new or changed.
 
@@ -59,7 +54,6 @@ def stored_factor(
         stocks: As `read_stocks` gives them.
         search: The arguments of `news_factor` whose change calls for a rebuild.
         options: Its other arguments: the window, the method and the executor.
-        writer: Writes the store in the background. Without one, it is written before the return.
     """
     files = {str(file.absolute()): _stamp(file) for file in expand(news)}
     folders = {Path(path).resolve() for path in (news if isinstance(news, list) else [news])}
@@ -88,15 +82,13 @@ def stored_factor(
         if factor is None:
             whole = [copies.get(name, name) for name in files]
             factor = news_factor(whole, stocks, progress=True, **search, **options)
+        elif 0 < _size(files, changed) < _WORTH_WRITING * _size(files, files):
+            return factor.rescore(**scoring)
     known = {name: _packed(found) for name, found in hashes.items()}
     for name in (name for name in watched if name not in copies):
         if _stamp(Path(name)) == files[name]:  # Or else it may have been read while it changed.
             known[name] = old["hashes"].get(name)
-    note["hashes"] = known
-    if writer is None:
-        _save(store, factor, note)
-    else:
-        writer.submit(copy_context().run, _save, store, factor, note)
+    _save(store, factor, note | {"hashes": known})
     return factor.rescore(**scoring)
 
 
@@ -143,6 +135,10 @@ def _stamp(file: Path) -> list[int]:
     return [facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns]
 
 
+def _size(files: Stamps, names: Iterable[str]) -> int:
+    return sum(files[name][0] for name in names)
+
+
 def _digest(given: Any) -> str:
     """A hash of some settings, the files that they name, and the code that reads the news."""
     digest = hashlib.sha256(repr([given, version("exchange_calendars")]).encode())
@@ -160,7 +156,7 @@ def _digest(given: Any) -> str:
 
 def _newest(files: Stamps) -> list[str]:
     """The files whose articles are noted, so that they may grow without a rebuild."""
-    room = np.clip(sum(size for size, *_ in files.values()) / 4, *_WATCHED_BYTES)
+    room = np.clip(_size(files, files) / 4, *_WATCHED_BYTES)
     # Copying gives files their times in any order, so the last names count as new too.
     by_time = sorted(files, key=lambda name: max(files[name][1:]), reverse=True)
     names: list[str] = []
