@@ -111,6 +111,16 @@ def test_heat_is_the_count_against_the_baseline(heated):
     assert hot["names"].tolist() == [["中科曙光"], ["五粮液", "中科曙光"]]
 
 
+def test_of_two_terms_in_as_many_articles_the_one_lately_tied_to_stocks_is_the_hotter():
+    rows = [(day, text) for day in range(11) for text in ("算力需求增长", "白酒消费平稳")]
+    rows += [(day, "中科曙光发布算力产品") for day in (5, 6, 10)]
+    rows += [(day, "白酒产量公布") for day in (5, 6, 10)]
+    hot = wf.find_themes(articles(*rows), STOCKS, ["算力", "白酒"], window=5).hot(DAYS[10])
+    assert hot["theme"].tolist() == ["算力", "白酒"]
+    # Two of the three ties fall in the last five days.
+    assert hot["score"][0] - hot["score"][1] == pytest.approx((2 / 5) ** 0.5)
+
+
 def test_the_factor_is_the_mean_heat_of_an_assets_themes(heated, tmp_path):
     factor = heated.factor()
     values = factor.values.loc[DAYS[10]]

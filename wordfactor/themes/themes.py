@@ -34,6 +34,8 @@ Terms = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 _POINTS, _ARTICLES_PER_POINT = 6, 50
 # A theme may run for weeks and lift its own baseline, so it is scored against half of that.
 _SHARE_OF_BASELINE = 0.5
+# A word can be all over the news and move no stock, so the ties of these last days score too.
+_DAYS_OF_TIES = 5
 # A term gives way to a longer one that has this share of its articles.
 _SAME_THEME = 0.7
 _ASSETS_SHOWN, _HEADLINES_SHOWN = 5, 3
@@ -45,7 +47,7 @@ class Themes:
 
     Attributes:
         days: The trading days. The last is provisional.
-        names: Every term that was a theme on any of them.
+        names: Every term that was counted. One that was found is a theme only on some days.
     """
 
     def __init__(self, record: ThemeRecord) -> None:
@@ -74,7 +76,9 @@ class Themes:
         check_count("top", top)
         themes, row = self.record.themes, self._row_with_baseline(as_of)
         count, baseline = themes.counts()[row], themes.baseline()[row]
-        score = overshoot(count, _SHARE_OF_BASELINE * baseline + 1)
+        ties = self.record.ties.filter(pl.col("day").is_between(row + 1 - _DAYS_OF_TIES, row))
+        tied_daily = np.bincount(ties["theme"], minlength=len(count)) / _DAYS_OF_TIES
+        score = overshoot(count, _SHARE_OF_BASELINE * baseline + 1) + np.sqrt(tied_daily)
         found = np.flatnonzero(self.record.is_known[row] & (count > 0) & ~np.isnan(score))
         found = found[np.argsort(-score[found], kind="stable")]
         hottest = [n for n in found[: 3 * top] if not self._gives_way(n, found, count)][:top]
