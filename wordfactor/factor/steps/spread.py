@@ -13,7 +13,7 @@ from wordfactor.factor.links import Links, Peers, ThemeRecord
 from wordfactor.factor.news import News
 from wordfactor.factor.panel import Cells, Input, Panel, Tie, dates_at
 from wordfactor.market.clock import MARGIN
-from wordfactor.stats.grids import divide, take_rows
+from wordfactor.stats.grids import by_blocks, divide, take_rows
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Spread:
             inputs += [Input(panel, dates, is_needed=False) for panel in other]
         else:
             graph = _Graph(self._industries(raw), excess, self.name)
-        values = np.array([graph.means(row) for row in range(len(raw.days))]) + np.nan_to_num(level)
+        values = _day_by_day(graph.means, excess.shape) + np.nan_to_num(level)
         values[:, columns < 0] = np.nan
         if lead.stock_list is not None:
             values[~lead.stock_list.listed(raw.days, assets)] = np.nan
@@ -131,12 +131,14 @@ class ThemeHeat:
             )
         themes = Panel.of_news(self.record.themes)
         graph = _Graph(self.record.on, themes.values - 1, "heat", themes)
-        values = np.ones(own.values.shape)
-        for row, heats in enumerate(graph.excess):
+
+        def mean_heat(row: int) -> np.ndarray:
             asset, theme, weight = self.record.on(row)
             total = np.bincount(asset, weight, len(own.assets))
-            above = np.bincount(asset, weight * heats.take(theme), len(own.assets))
-            values[row] += np.divide(above, total, np.zeros(len(total)), where=total > 0)
+            above = np.bincount(asset, weight * graph.excess[row].take(theme), len(own.assets))
+            return 1 + np.divide(above, total, np.zeros(len(total)), where=total > 0)
+
+        values = _day_by_day(mean_heat, own.values.shape)
         values[np.isnan(own.values)] = np.nan
         tie = Tie(np.ones((len(values), 1)), np.where(np.isnan(values), np.nan, values != 1))
         return own.changing(self, values, tie, trail=graph)
@@ -203,6 +205,11 @@ class _Graph:
         shared = (links[columns] @ links.T).tocoo()
         shared.data[columns[shared.row] == shared.col] = 0
         return shared.tocsr()
+
+
+def _day_by_day(work: Callable[[int], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """The grid whose rows `work` gives, on all cores."""
+    return by_blocks(lambda days: np.array([work(row) for row in range(shape[0])[days]]), shape)
 
 
 def _rows_known(news: News, panel: Panel) -> np.ndarray:
