@@ -81,13 +81,13 @@ def test_the_prices_show_what_marks_thousands(tmp_path, row):
     assert read(tmp_path, f"asset;shares;cost\n{row}\n")["shares"].tolist() == [1200]
 
 
-def test_a_point_that_may_mark_thousands_is_refused_unless_another_count_explains_it(tmp_path):
-    path = tmp_path / "holdings.csv"
-    path.write_text("asset;shares\n600000;2.000\n600519;500\n")
-    with pytest.raises(wf.InputError, match=r"row 2: shares is '2.000'"):
-        wf.read_holdings(path)
-    path.write_text("asset;shares\n600000;2.000\n600519;500.000\n")
-    assert wf.read_holdings(path)["shares"].tolist() == [2, 500]
+def test_a_point_that_may_mark_thousands_is_refused_unless_other_numbers_explain_it(tmp_path):
+    for other in ("500;7.15", "500.000;7"):
+        with pytest.raises(wf.InputError, match=r"row 2: shares is '2.000'"):
+            read(tmp_path, f"asset;shares;cost\n600000;2.000;7\n600519;{other}\n")
+    for other, shares in {"500.000;7.15": 500, "1500.000;7": 1500}.items():
+        holdings = read(tmp_path, f"asset;shares;cost\n600000;2.000;7\n600519;{other}\n")
+        assert holdings["shares"].tolist() == [2, shares]
 
 
 def test_an_empty_account(tmp_path):

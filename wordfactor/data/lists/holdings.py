@@ -69,6 +69,9 @@ _TRADE = r"(?i)^(you )?(buy|sell|bought|sold|bot|sld)\b|^(证券|担保品|融�
 _HONG_KONG = r"(?i)HKD|HK\$|港|^(SE)?HK(EX)?$"
 _YUAN = r"(?i)^$|CN[YH]|RMB|人民币|^[\d.]+$"
 _AMOUNT = r"^[^\pL#]*\d[^\pL]*[万亿元]*$"
+# Numbers whose mark cannot be one of thousands.
+_WITH_DECIMAL_COMMA = r"^-?[\d.]+,\d\d?$"
+_WITH_DECIMAL_POINT = r"^-?([\d,]+\.(\d\d?|\d{4,})|(0|[\d,]{4,})\.\d+)$"
 _CASH_HEADERS = ("可用", "可用资金", "可用金额", "资金可用")
 _STATED_CASH = re.compile(
     r"(?<![^\W\d万亿元])(?:资金可用|可用(?:资金|金额)?)\s*[:：]\s*(-?[\d,]+(?:\.\d+)?\s?[万亿]?)"
@@ -167,10 +170,11 @@ def _parse(sheet: Sheet, fields: Fields, dayfirst: bool | None) -> pl.DataFrame:
     given["shares"].refuse(numbers["shares"].is_null(), ". Give the number of shares held.")
     written, shares = as_text(given["shares"].values), numbers["shares"].abs()
     is_grouped = written.str.contains(r"^\d{1,3}\.\d{3}$")
-    # Some exports write every count as 100.000. Without one of a whole lot, 2.000 may be 2000.
+    # Some exports write every count as 100.000. Unless this one shows that, 2.000 may be 2000.
     has_lot = (written.str.contains(".", literal=True) & (shares >= 100)).any()
+    has_decimals = has_lot and _has_cell(sheet, _WITH_DECIMAL_POINT)
     is_doubtful = is_grouped & codes.str.contains_any(list(A_SHARE_SUFFIXES))
-    is_doubtful &= (shares % 1 != 0) | ((shares > 0) & (not has_lot))
+    is_doubtful &= (shares % 1 != 0) | (shares.is_between(1, 99) & (not has_decimals))
     given["shares"].refuse(is_doubtful, ", but A-shares are whole. Save 1.200 as 1200.")
     rows = pl.DataFrame([codes, _signed(numbers["shares"], given)]).with_columns(
         available=numbers.get("available", pl.lit(None, pl.Float64)),
@@ -233,9 +237,12 @@ def _codes(given: dict[str, Column]) -> pl.Series:
 
 def _decimal_mark(sheet: Sheet) -> dict[str, Column]:
     """A number with the decimal mark of the sheet's prices, since 1,200 shares do not show it."""
+    return {"mark": _cell("0,5" if _has_cell(sheet, _WITH_DECIMAL_COMMA) else "0.5", "the mark")}
+
+
+def _has_cell(sheet: Sheet, pattern: str) -> bool:
     texts = (as_text(sheet.column(at).values) for at in range(len(sheet.names)))
-    has_comma = any(text.str.contains(r"^-?[\d.]+,\d\d?$").any() for text in texts)
-    return {"mark": _cell("0,5" if has_comma else "0.5", "the decimal mark")}
+    return any(text.str.contains(pattern).any() for text in texts)
 
 
 def _cell(text: str, name: str) -> Column:
