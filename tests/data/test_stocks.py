@@ -154,3 +154,13 @@ def test_a_start_in_the_far_future_makes_no_member_today(write, far):
         members, pd.DatetimeIndex(["2024-03-04"]).as_unit("us"), pd.Index(["AAPL", "NEW"])
     )
     assert in_index.tolist() == [[True, False]]
+
+
+@pytest.mark.parametrize("far", ["2099-12-31", "9999-12-31"])
+def test_a_stock_that_lists_in_the_far_future_is_not_listed_today(write, far):
+    stocks = write(f"code,name,list_date\nAAPL,Apple,1980-12-12\nZBRA,Zebra Technologies,{far}\n")
+    times = pd.date_range("2024-03-04 08:00", periods=4)
+    news = pd.DataFrame({"time": times, "text": "Apple Inc buys Zebra Technologies Corp"})
+    factor = wf.news_factor(news, stocks, window=2)
+    assert set(factor.mentions["asset"]) == {"AAPL"}
+    assert factor.values.notna().any().to_dict() == {"AAPL": True, "ZBRA": False}

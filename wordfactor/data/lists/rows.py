@@ -178,7 +178,7 @@ def parse_days(given: dict[str, Column], names: list[str], dayfirst: bool | None
     days: dict[str, Any] = dict.fromkeys(names, NO_DAY)
     for name, column in columns.items():
         # A far start is "not yet". Taken for no start, it would hold for all the past.
-        placeholder = _ZERO_DATE if name == "start" else f"{_ZERO_DATE}|{_FAR_DATE}"
+        placeholder = _ZERO_DATE if name in ("start", "listed") else f"{_ZERO_DATE}|{_FAR_DATE}"
         unbounded = as_text(column.values).str.contains(rf"^\s*({placeholder})\s*$")
         bounded = pl.select(pl.when(~unbounded).then(column.values)).to_series()
         days[name] = parser.days(column.holding(bounded))
