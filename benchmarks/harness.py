@@ -22,6 +22,8 @@ def timed(work, repeat=3):
     """The least wall-clock seconds of `repeat` calls, and the last result."""
     seconds = []
     for _ in range(repeat):
+        if matcher := sys.modules.get("wordfactor.engine.names.matcher"):
+            matcher.compiled.cache_clear()  # so that every call pays for compiling the names
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)

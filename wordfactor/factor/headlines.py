@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from wordfactor.engine.names.matcher import Matcher
+from wordfactor.engine.names.matcher import matcher_for
 from wordfactor.engine.text import batch_slices
 from wordfactor.market import StockList
 from wordfactor.sentiment.events import event_of
@@ -51,7 +51,7 @@ class HeadlineSearch:
     """Searches the headlines of mentions for the names of a stock list."""
 
     def __init__(self, stock_list: StockList, zone: str) -> None:
-        self._matcher = Matcher(stock_list.table, zone=zone)
+        self._matcher = matcher_for(stock_list, zone)
 
     @staticmethod
     def batches(mentions: pl.DataFrame) -> list[pl.DataFrame]:

@@ -1,12 +1,11 @@
 """One pass over the news, on this machine's cores or on a cluster, to the mentions in it."""
 
 import os
-import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,7 +16,7 @@ from tqdm import tqdm
 from wordfactor.data import NewsPart, Table, news_parts, read_stocks
 from wordfactor.data.io.headers import NEWS, OWN_FIELDS, Fields
 from wordfactor.engine.duplicates import article_keys, lead_fingerprints
-from wordfactor.engine.names.matcher import Matcher
+from wordfactor.engine.names.matcher import Matcher, matcher_for
 from wordfactor.engine.text import headlines
 from wordfactor.errors import ColumnError, InputError
 from wordfactor.factor.aliases import Aliases, Phrases, read_aliases, read_ignored
@@ -62,11 +61,9 @@ class Found(NamedTuple):
 Listener = Callable[[pl.DataFrame, pl.DataFrame, Found], None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Search:
     """What to look for in the news: everything that a worker, or a later update, needs.
-
-    A search equals its own pickled copies, by its `token`, so each worker compiles the names once.
 
     Attributes:
         reading: The `columns`, `tags` and `dayfirst` of `news_parts`.
@@ -76,16 +73,15 @@ class Search:
         scorer_file: The file from which that was read.
     """
 
-    stock_list: StockList = field(compare=False)
+    stock_list: StockList
     clock: Clock
-    aliases: dict[str, list[str]] = field(compare=False)
-    ignore: list[str] = field(compare=False)
-    reading: dict[str, Any] = field(compare=False)
+    aliases: dict[str, list[str]]
+    ignore: list[str]
+    reading: dict[str, Any]
     count: str | None = None
     signed: bool = False
     scorer_file: str | None = None
-    scorer: Any = field(default=None, compare=False, metadata={"saved": False})
-    token: uuid.UUID = field(default_factory=uuid.uuid4, init=False, metadata={"saved": False})
+    scorer: Any = field(default=None, metadata={"saved": False})
 
     @classmethod
     def plan(
@@ -141,7 +137,7 @@ class Search:
     @property
     def matcher(self) -> Matcher:
         """The compiled names."""
-        return _matcher(self)
+        return matcher_for(self.stock_list, self.clock.zone, self.aliases, self.ignore)
 
     def codes(self, positions: pl.Series) -> pl.Series:
         """The code of the asset at each position."""
@@ -346,11 +342,6 @@ def _sampling(scorer: Callable[[list[str]], Any], samples: dict[str, float]) -> 
         return tones
 
     return score
-
-
-@lru_cache(maxsize=2)
-def _matcher(search: Search) -> Matcher:
-    return Matcher(search.stock_list.table, search.aliases, search.ignore, zone=search.clock.zone)
 
 
 @cache

@@ -34,6 +34,17 @@ class StockList:
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, StockList) and self._row_hashes == other._row_hashes
+
+    def __hash__(self) -> int:
+        return hash(self._row_hashes)
+
+    @cached_property
+    def _row_hashes(self) -> bytes:
+        """Taken once, so that what is cached under this list is not found for an edited table."""
+        return pd.util.hash_pandas_object(self.table, False, categorize=False).to_numpy().tobytes()
+
     @cached_property
     def assets(self) -> pd.Index:
         """Each code once, sorted. An asset's position in any grid is its position here."""

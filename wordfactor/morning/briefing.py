@@ -159,8 +159,6 @@ def _add_news(
 
 def _add_topics(result: Brief, articles: pd.DataFrame, trends: bool, themes: Any) -> None:
     factor, today = result.factor, result.today
-    if trends:
-        result.trends = sections.trends(factor, articles, today)
     if themes:
         options = themes if isinstance(themes, Mapping) else {}
         try:
@@ -169,6 +167,8 @@ def _add_topics(result: Brief, articles: pd.DataFrame, trends: bool, themes: Any
             )
         except InputError as error:  # A young feed has a signal before it has themes.
             result._no_themes = str(error)
+    if trends:  # Last, since the segmenter's dictionary stays in memory.
+        result.trends = sections.trends(factor, articles, today)
 
 
 class _Account:

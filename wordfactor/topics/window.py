@@ -192,11 +192,11 @@ class NewsWindow:
     @cached_property
     def matcher(self) -> "Matcher":
         """The matcher of the stock list, which must have been given."""
-        from wordfactor.engine.names.matcher import Matcher
+        from wordfactor.engine.names.matcher import matcher_for
 
         stocks, clock = self.archive.stocks, self.archive.clock
         assert stocks is not None and clock is not None
-        return Matcher(stocks.table, zone=clock.zone)
+        return matcher_for(stocks, clock.zone)
 
     def tokenizer(self, choice: TokenizerChoice, dictionary: Dictionary) -> Tokenizer:
         """A tokenizer that keeps whole the names that were known on the first day asked for.

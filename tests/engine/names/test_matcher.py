@@ -316,3 +316,17 @@ def test_a_batch_with_no_articles_has_no_hits(stocks, explain):
     batch = pl.DataFrame(schema={"time": pl.Datetime("us", "UTC"), "title": str, "text": str})
     hits = Matcher(wf.read_stocks(stocks), zone="UTC").hits(batch, explain=explain)
     assert hits.is_empty() and "asset" in hits.columns
+
+
+def test_names_that_were_compiled_before_never_stand_in_for_changed_ones():
+    news = pd.DataFrame({"time": ["2026-06-01 08:00"], "text": "宁德时代公告，茅子涨停"})
+    stocks = wf.read_stocks({"600519": "贵州茅台", "300750": "宁德时代"})
+
+    def found(**options):
+        return sorted(wf.find_mentions(news, stocks, **options)["asset"])
+
+    assert found() == ["300750.SZ"]
+    assert found(aliases={"600519": ["茅子"]}) == ["300750.SZ", "600519.SH"]
+    assert found(aliases={"600519": ["茅子"]}, ignore=["宁德时代公告"]) == ["600519.SH"]
+    stocks["name"] = stocks["name"].to_numpy()[::-1]
+    assert found() == ["600519.SH"]

@@ -4,9 +4,10 @@ The checks that hold in any language are here: overlaps, ignored phrases and cod
 """
 
 import gc
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -137,6 +138,22 @@ class Matcher:
         start, end = start.take(kept), end.take(kept)
         order = np.argsort(start * _LONGEST_BYTES - (end - start), kind="stable")
         return Matches(spelling.take(kept.take(order)), start.take(order), end.take(order))
+
+
+def matcher_for(
+    stock_list: StockList,
+    zone: str,
+    aliases: Mapping[str, list[str]] | None = None,
+    ignore: list[str] | None = None,
+) -> Matcher:
+    """A `Matcher`, compiled once for a worker's batches, or a morning's factor and its topics."""
+    return compiled(stock_list, zone, json.dumps([aliases or {}, ignore or []]))
+
+
+@lru_cache(maxsize=2)
+def compiled(stock_list: StockList, zone: str, aliases_and_ignore: str) -> Matcher:
+    """The cache behind `matcher_for`."""
+    return Matcher(stock_list.table, *json.loads(aliases_and_ignore), zone=zone)
 
 
 def _check_lengths(texts: Iterable[str]) -> None:
