@@ -120,7 +120,8 @@ class _Statement:
             return now - before, now / before - 1 if is_total else nan
         if self.percent or (self.way and self.before):
             return self.way * self.sign, nan
-        return -(is_loss and has_revenue and bool(self.now)), nan
+        # A bare "loss" may be a fund's or a trade's. Beside revenue, or as a profit, it is results.
+        return -(is_loss and bool(self.now) and (has_revenue or self.sign > 0)), nan
 
 
 def _verdict(tokens: list[str]) -> tuple[float, float]:
