@@ -26,10 +26,11 @@ WRITTEN_WORTH, VERSION_WORTH = 1.0, 0.4  # of one labelled mention
 PUBLIC = {
     "fewfc": (0.4, 2000, "flash_2026"),
     "ccks": (0.15, 600, "flash_2026"),
-    "sentivent": (0.8, 2000, "reuters_2008"),
+    "sentivent": (0.8, 3000, "reuters_2008"),
     "tweets": (0.3, 400, "reuters_2008"),
 }
-UNMARKED_WORTH = 0.2  # a sentence in which no event was marked often has one of ours
+UNMARKED_WORTH = 0.15  # a sentence in which no event was marked often has one of ours
+MOVE_WORTH = 2.0  # few English mentions are price moves, and a miss leaves one in the factor
 # For English and for Chinese: a name, its pronoun, a digest's opening, and reports of a move,
 # whose headline ends at the bar.
 _FRAMES = [
@@ -129,8 +130,9 @@ def labelled(name, part):
     articles = articles[labels["row"]]
     hits = hits.join(places, on="row").with_columns(row="place").drop("place")
     story = pl.format("{} {}", "asset", articles["time"].dt.date())
-    labels = labels.select("asset", "event", "set", row=places["place"], story=story, worth=1.0)
-    return Sample(articles.select("title", "text"), hits, labels)
+    labels = labels.select("asset", "event", "set", row=places["place"], story=story)
+    worth = pl.when(event="price_move").then(MOVE_WORTH).otherwise(1.0)
+    return Sample(articles.select("title", "text"), hits, labels.with_columns(worth=worth))
 
 
 def written():
@@ -173,7 +175,7 @@ def as_other_feeds_have_them(sample):
 
 
 def public(name, parts):
-    """Some parts of a public set, every other text as a title and the rest as untitled texts.
+    """Some parts of a public set, each text once as a title and once as an untitled text.
 
     A row that names no company is given the first listed one in it, or else a tag.
     """
@@ -181,6 +183,7 @@ def public(name, parts):
     rows = getattr(event_sets, name)().filter(pl.col("part").is_in(parts))
     rows = rows.with_columns(event=pl.col("events").list.first())
     rows = rows.filter(pl.int_range(pl.len()).shuffle(seed=0).over("event") < most)
+    rows = rows.select(pl.all().gather(pl.int_range(2 * pl.len()) // 2))
     is_title = pl.int_range(pl.len()) % 2 == 0
     articles = rows.select(
         title=pl.when(is_title).then("text").otherwise(pl.lit("")),
@@ -202,7 +205,7 @@ def public(name, parts):
         set=pl.lit(name),
         row=pl.int_range(pl.len()),
         story="text",
-        worth=pl.when(event="other").then(worth * UNMARKED_WORTH).otherwise(worth),
+        worth=pl.when(event="other").then(worth * UNMARKED_WORTH).otherwise(worth) / 2,
     )
     return Sample(articles, pl.DataFrame(hits, HIT_COLUMNS, orient="row"), labels)
 

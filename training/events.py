@@ -31,8 +31,8 @@ from wordfactor.sentiment.events import (
 )
 from wordfactor.sentiment.excerpts import SETTINGS, Mentions, Pieces, Role, Zone
 
-C = 0.6
-OWN_SCALE = 0.6  # of what a word means in one zone alone, against what it means in all
+C = 0.4
+OWN_SCALE = 0.9  # of what a word means in one zone alone, against what it means in all
 SETTING_SCALE = 0.3
 # How far the meaning that a word has everywhere holds in each `Zone`.
 SHARED = np.array([1, 1, 0.5, 1, 0.4, 1, 0.7, 0.4])
@@ -220,8 +220,9 @@ def train(parts):
     # The glance also learns from wordings that a flash wire lacks.
     articles, hits = event_data.unlabelled("flash_2026")
     flash = event_data.Sample(articles.select("title", "text"), hits, sample.labels.clear())
-    chinese = [event_data.public(name, parts) for name in ("fewfc", "ccks")]
-    return fit_glance(weights, *event_data.joined([flash, *chinese])[:2])
+    public = event_data.joined([event_data.public(name, parts) for name in ("fewfc", "ccks")])
+    public = public._replace(hits=public.hits.filter("in_title"))  # each text once
+    return fit_glance(weights, *event_data.joined([flash, public, event_data.written()])[:2])
 
 
 def main():

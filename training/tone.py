@@ -22,7 +22,7 @@ from wordfactor.sentiment.tone import SLOT_BITS, WEIGHT_STEP, read_evidence
 
 # What one row of each set counts for. The SPY posts are many, noisy and all about 2017.
 WORTH = {
-    "stockemotions": 3,
+    "stockemotions": 7.5,
     "spy": 0.1,
     "tfns": 1,
     "finfe": 0.5,
