@@ -13,8 +13,8 @@ import polars as pl
 from wordfactor.engine.duplicates import article_keys
 from wordfactor.engine.names.hits import TextBuffer
 from wordfactor.engine.names.matcher import Matcher
-from wordfactor.engine.names.scan import Scanner
-from wordfactor.engine.text import HAN_RANGE, headlines, is_alphanumeric
+from wordfactor.engine.names.scan import PADDING, Matches, Scanner
+from wordfactor.engine.text import HAN_RANGE, buffers, headlines, is_alphanumeric
 from wordfactor.factor.search import Found
 from wordfactor.topics.scanner import is_noise
 
@@ -65,7 +65,8 @@ class Sentences:
 
     def __init__(self, batch: pl.DataFrame, hits: pl.DataFrame) -> None:
         self.text = text = TextBuffer(batch)
-        literal, start, end = _marks().scan(text.data)
+        row = hits["row"].to_numpy()
+        literal, start, end = _marks_in(text, np.unique(row))
         self.labels = np.sort(start[literal < len(_LABELS)])
         is_stop = literal >= len(_LABELS) + len(_DENIALS)
         self.denials = start[(literal >= len(_LABELS)) & ~is_stop]
@@ -74,7 +75,6 @@ class Sentences:
         is_short_form = ((before >= ord("A")) & (before <= ord("Z"))) | (after >= ord("a"))
         is_stop &= (text.data.take(start) != ord(".")) | ~is_short_form
         self._stops = np.sort(np.append(start[is_stop], np.flatnonzero(text.data == ord("\n"))))
-        row = hits["row"].to_numpy()
         origin = np.where(hits["in_title"].to_numpy(), text.title_start[row], text.text_start[row])
         places = hits.select("row", "asset", start=hits["start"] + origin, end=hits["end"] + origin)
         places = places.sort("start")
@@ -201,6 +201,15 @@ def _ties(sentences: Sentences, terms: pl.DataFrame, mentions: pl.DataFrame) -> 
     is_denied |= is_subject & pl.col("row").is_in(pl.Series(text.rows(sentences.denials)).implode())
     pairs = terms.join(sentences.assets, "sentence").join(roles, ["row", "asset"])
     return pairs.filter(follows | is_told, ~is_denied).select("row", "asset", "theme").unique()
+
+
+def _marks_in(text: TextBuffer, rows: np.ndarray) -> Matches:
+    """The labels, denials and stops of some articles. Most name no asset, and so need none."""
+    articles = text.between(text.bounds[rows], text.bounds[rows + 1])
+    data, offsets = buffers(articles.append(pl.Series([PADDING])))
+    literal, start, end = _marks().scan(data)
+    shift = (text.bounds[rows] - offsets[:-2]).take(offsets.searchsorted(start, "right") - 1)
+    return Matches(literal, start + shift, end + shift)
 
 
 @cache
