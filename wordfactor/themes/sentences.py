@@ -131,7 +131,7 @@ class ThemeReader:
 
     Attributes:
         mentions: For each batch, a row for each article and `theme` that it names.
-        ties: For each batch, the `key`, `asset` and `theme` of each tie.
+        ties: For each batch, the `time`, `headline`, `asset` and `theme` of each tie.
     """
 
     def __init__(self, spellings: Mapping[str, Sequence[str]]) -> None:
@@ -146,14 +146,11 @@ class ThemeReader:
         sentences = Sentences(batch, hits)
         terms = self._terms(sentences)
         mentions = terms.group_by("row", "theme").agg(hits=pl.len(), in_title=pl.any("in_title"))
-        rows = mentions["row"]
         named = np.bincount(found.mentions["row"].to_numpy(), minlength=len(batch))
-        articles = found.articles[rows].with_columns(
-            headlines(batch.select("title", "text")[rows]), assets=named[rows.to_numpy()]
-        )
+        articles = found.articles.with_columns(headlines(batch), assets=named)
         ties = _ties(sentences, terms, found.mentions)
-        self.mentions.append(articles.hstack(mentions.drop("row")))
-        self.ties.append(ties.select(found.articles["key"].gather(ties["row"]), "asset", "theme"))
+        self.mentions.append(articles[mentions["row"]].hstack(mentions.drop("row")))
+        self.ties.append(articles.select("time", "headline")[ties["row"]].hstack(ties.drop("row")))
 
     def _terms(self, sentences: Sentences) -> pl.DataFrame:
         """Each place where a theme is named, as a whole word or its plural."""

@@ -246,14 +246,11 @@ def find_themes(
         terms = totals.filter(pl.col("points") >= _POINTS)["term"].to_list()
     spellings = _spellings(terms, may_be_none=called is not None)
     reader = ThemeReader(spellings)
-    record = Record.of(news, search, search.run(news, None, progress, reader))
+    found = search.run(news, None, progress, reader)
+    record = Record.of(news, search, found)
     names = pd.Index(list(spellings), dtype=str)
     days = _Landing(record)
-    # Of an article that came twice, the source that sorts first has the credit, as for assets.
-    mentions = days.land(pl.concat(reader.mentions)).sort(pl.col("source").cast(pl.String))
-    mentions = mentions.unique(["key", "theme"], keep="first")
-    ties = pl.concat(reader.ties).join(mentions, ["key", "theme"]).sort("day", "time", "headline")
-    ties = ties.unique(["day", "asset", "theme"], keep="last").sort("day", "asset", "theme")
+    mentions = _each_once(days.land(pl.concat(reader.mentions)), found.articles["key"])
     mentions = mentions.rename({"theme": "asset"}).with_columns(
         pl.col("time").dt.convert_time_zone(clock.zone),
         pl.col("asset", "hits", "assets").cast(pl.Int32),
@@ -269,7 +266,7 @@ def find_themes(
             News.of(record, settings),
             replace(themes, is_of_themes=True),
             is_known,
-            ties.select("day", "asset", "theme", "headline"),
+            _latest_each_day(days.land(pl.concat(reader.ties))),
         )
     )
 
@@ -296,6 +293,20 @@ def _called_themes(search: Search, news: Table) -> pl.DataFrame:
     if not found:
         raise InputError("The news holds no articles.")
     return pl.concat(found).unique()
+
+
+def _each_once(mentions: pl.DataFrame, delivered: pl.Series) -> pl.DataFrame:
+    """Of an article that came twice, the source that sorts first has the credit, as for assets."""
+    is_copy = pl.col("key").is_in(delivered.filter(delivered.is_duplicated()).implode())
+    copies = mentions.filter(is_copy).sort(pl.col("source").cast(pl.String))
+    return pl.concat([mentions.filter(~is_copy), copies.unique(["key", "theme"], keep="first")])
+
+
+def _latest_each_day(ties: pl.DataFrame) -> pl.DataFrame:
+    """`ThemeRecord.ties`: one for each day, asset and theme, with its latest headline."""
+    pair = ["day", "asset", "theme"]
+    latest = ties.filter(pl.col("time") == pl.max("time").over(pair))
+    return latest.group_by(pair).agg(pl.max("headline")).sort(pair)
 
 
 def _is_known(called: pl.DataFrame, names: pd.Index, counts: np.ndarray) -> np.ndarray:
