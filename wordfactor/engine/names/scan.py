@@ -6,6 +6,8 @@ step.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -116,14 +118,14 @@ class _Openings:
 class WideSieve:
     """For literals that start with a wide character, given as their first window and their size.
 
-    It tests two characters everywhere, and a whole window where those pass.
+    It tests up to two characters everywhere, and up to a whole window where those pass.
     """
 
     def __init__(self, openings: np.ndarray, sizes: np.ndarray) -> None:
-        width, is_short = min(int(sizes.min()), 2 * HAN_BYTES), sizes < WINDOW_BYTES
-        self._all = _Openings(openings, width)
-        self._short = _Openings(openings[is_short], width)
-        self._long = _Openings(openings[~is_short], WINDOW_BYTES)
+        widths = np.where(sizes < WINDOW_BYTES, sizes - sizes % HAN_BYTES, WINDOW_BYTES)
+        self._all = _Openings(openings, min(int(widths.min()), 2 * HAN_BYTES))
+        # Each width has its own test, so that 铜 does not blunt the test for longer words.
+        self._by_width = [_Openings(openings[widths == n], n) for n in set(widths.tolist())]
 
     def sift(self, data: np.ndarray, block: slice) -> np.ndarray:
         """The places in a block of `data` that pass."""
@@ -134,7 +136,7 @@ class WideSieve:
         else:
             starts = self._first_test(windows, is_wide.view(np.uint8))
         ahead = byte_windows(data)[block.start :][starts]
-        passes = self._short.may_hold(ahead.copy()) | self._long.may_hold(ahead)
+        passes = reduce(or_, (openings.may_hold(ahead.copy()) for openings in self._by_width))
         return block.start + starts.take(np.flatnonzero(passes))
 
     def _first_test(self, windows: np.ndarray, is_wide: np.ndarray) -> np.ndarray:
