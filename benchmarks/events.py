@@ -1,7 +1,7 @@
 """How well and how fast `event_of` tells events: python -m benchmarks events [PART...]
 
 `accuracy` is on model-labelled mentions, and `public` on sets that people labelled. The test rows
-were drawn first, and no setting was chosen on them.
+were drawn first. docs/figures.md says how far they are held out.
 """
 
 import time
