@@ -121,6 +121,15 @@ def test_of_two_terms_in_as_many_articles_the_one_lately_tied_to_stocks_is_the_h
     assert hot["score"][0] - hot["score"][1] == pytest.approx((2 / 5) ** 0.5)
 
 
+def test_an_article_that_came_twice_counts_once_and_a_member_has_its_latest_headline():
+    news = articles((6, "中科曙光发布算力产品"), (6, "中科曙光中标算力项目"))
+    news = pd.concat([news.assign(source="b"), news.head(1).assign(source="a")])
+    themes = wf.find_themes(news, STOCKS, ["算力"], window=5)
+    assert themes.heat("算力")["count"].sum() == 2
+    members = themes.members("算力", DAYS[6])
+    assert members[["weight", "headline"]].values.tolist() == [[1, "中科曙光中标算力项目"]]
+
+
 def test_the_factor_is_the_mean_heat_of_an_assets_themes(heated, tmp_path):
     factor = heated.factor()
     values = factor.values.loc[DAYS[10]]
