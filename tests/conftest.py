@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def pytest_ignore_collect(collection_path):
     """The search for doctests would run the scripts here, one of which rewrites stored models."""
     is_script = collection_path.suffix == ".py" and not collection_path.name.startswith("test_")
     return is_script or None
+
+
+def pytest_collection_finish():
+    """Each morning's orders collect garbage, which would take half a second among these imports."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

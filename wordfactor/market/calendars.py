@@ -32,9 +32,7 @@ def time_zone(name: str) -> str:
 def opens_and_closes(name: str, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
     """The UTC `open` and `close` of each trading day that is known from `start` to `end`."""
     start, end = min(start, _LATEST + pd.Timedelta(days=1)), min(end, _LATEST)
-    schedule = _schedule(name, min(start.year, _FIRST_YEAR), max(end.year, _LAST_YEAR))
-    table = schedule.loc[start:end, ["open", "close"]]
-    return table.set_axis(pd.DatetimeIndex(table.index, freq=None, name="date").as_unit("us"))
+    return _schedule(name, min(start.year, _FIRST_YEAR), max(end.year, _LAST_YEAR)).loc[start:end]
 
 
 @cache
@@ -43,7 +41,8 @@ def _schedule(name: str, first_year: int, last_year: int) -> pd.DataFrame:
     calendar = _calendar_class(name)
     start, end = pd.Timestamp(first_year, 1, 1), pd.Timestamp(last_year, 12, 31)
     start, end = max(start, calendar.bound_min() or start), min(end, calendar.bound_max() or end)
-    return calendar(start=start, end=end).schedule
+    table = calendar(start=start, end=end).schedule[["open", "close"]]
+    return table.set_axis(pd.DatetimeIndex(table.index, freq=None, name="date").as_unit("us"))
 
 
 def _calendar_class(name: str) -> type[exchange_calendars.ExchangeCalendar]:
