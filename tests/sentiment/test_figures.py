@@ -59,6 +59,10 @@ STORIES = [
     ("Operating loss was EUR 1.2 mn, compared to a profit of EUR 3.4 mn", -1, nan),
     ("Operating profit totalled EUR 5.1 mn, compared to EUR 4.0 mn", 1, nan),
     ("Net sales were EUR 90.2 mn, against EUR 101.5 mn", -1, nan),
+    ("Profit was up 5% from the previous quarter but down 12% from a year earlier", -1, -0.12),
+    ("Net profit up 4% QoQ, down 9% YoY", -1, -0.09),
+    ("Q2 PAT down 23% at Rs 450 crore", -1, -0.23),
+    ("纯利12亿元，按季升3%，按年跌15%", -1, -0.15),
     ("Earnings were 50 cents a share, against 40 cents", 1, nan),
 ]
 
@@ -85,6 +89,13 @@ def test_a_results_story(text, sign, change):
         "Profit was $5 million. Shares fell 4%.",
         "Profit taking sends it down 3%",
         "profit margin rose 2%",
+        "收入/净利润同比+8%/+12%",
+        "净利润较上季度增长50%",
+        "Profit rose 5% sequentially",
+        "Profit rose to $20 million from $15 million in the previous quarter",
+        "Net income was 54 cents a share, compared with $4.23 billion",
+        "Profits at its health care unit fell 8 percent",
+        "which kept its profit forecast, rose 4 percent",
         "a third-quarter loss, and was down 5 percent",
     ],
 )
@@ -137,6 +148,48 @@ NEWS = pd.DataFrame(
 
 def changes(factor):
     return factor.mentions.sort_values(["time", "asset"])["profit_change"].tolist()
+
+
+def stated(text, title=""):
+    stocks = {"ACME": "Acmetron", "BORL": "Borelix"}
+    news = NEWS.assign(title=title, text=text)
+    mentions = wf.news_factor(news, stocks, window=2, signed=True).mentions
+    return mentions.groupby("asset")["profit_change"].first().dropna().round(4).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Acmetron, which competes with Borelix, said profit fell 8%.", {"ACME": -0.08}),
+        ("Acmetron slowed, under the strain of Borelix's bid. Net income fell 8%.", {}),
+        ("Acmetron held a call. The largest bottler of Borelix drinks said profit fell 8%.", {}),
+        ("Acmetron held a call. Houston-based Borelix said profit fell 8%.", {"BORL": -0.08}),
+        ("Shares of Acmetron sank when it said profit fell 8%.", {"ACME": -0.08}),
+        ("Acmetron said sales rose 12% while net profit fell 8%.", {"ACME": -0.08}),
+    ],
+)
+def test_a_change_in_profit_is_not_given_to_a_name_in_passing(text, expected):
+    assert stated(text) == expected
+
+
+def test_the_headline_says_whose_results_they_are():
+    text = "Results at Acmetron showed that profit fell 8%."
+    assert stated(text, "Acmetron reports") == {"ACME": -0.08}
+    assert stated(text, "Borelix reports") == {}
+
+
+def test_profit_beats_revenue_across_a_turn():
+    news = NEWS.assign(text="青松股份营收增长10%，而净利润下降30%，而大盘上涨。")
+    mentions = wf.news_factor(news, STOCKS, window=2, signed=True).mentions
+    assert set(mentions["profit_change"]) == {-0.3} and (mentions["tone"] < -1 / 3).all()
+
+
+def test_a_figure_that_the_end_of_a_passage_cuts_is_not_read():
+    story = "Acmetron said {}net income fell to $900 million from $1.25 billion a year earlier."
+    news = pd.DataFrame({"text": [story.format("x" * n + " ") for n in range(135, 175)]})
+    news["time"] = pd.date_range("2024-03-04 08:00", periods=len(news), freq="3h")
+    found = wf.news_factor(news, {"ACME": "Acmetron"}, window=2, signed=True).mentions
+    assert set(found["profit_change"].round(4).fillna(9)) == {-0.28, 9}
 
 
 @pytest.mark.parametrize("scorer", [None, lambda texts: [0.5] * len(texts)])

@@ -16,7 +16,7 @@ from wordfactor.engine.text import (
     buffers,
     text_spans,
 )
-from wordfactor.sentiment.passages import INTRODUCES, LIST
+from wordfactor.sentiment.passages import INTRODUCES, LEADS_WITHIN, LIST
 
 # Between the names of a list, or a name and its code: separators, "Inc" and names that we lack.
 _JOINS = rf"{LIST}|^(?:[ ,()（）&$#]|\.? [A-Z][A-Za-z.]*|\. ?[,(]| and | or )*$"
@@ -31,7 +31,7 @@ _LONGEST_GAP = 90  # beyond it, two names have no bearing on each other
 _GLANCE, _HEADLINE, _OPENING = 90, 210, 220
 # Before and after a name, in English and in Chinese, whose formal sentences come late to the point.
 _REACH = np.array([[60, 90], [132, 210]])
-_BRIEF, _LEADS_WITHIN = 120, 160
+_BRIEF = 120
 _SHORTEST_HEADLINE, _LONGEST_HEADLINE = 21, 160  # 【快讯】 is only a column's name
 # Upper bounds of the classes of a mention's first place, its hits and its article's assets.
 _PLACES, _HITS, _ASSETS = [60, 160, 400, 1200], [1, 2, 4], [1, 2, 4]
@@ -181,7 +181,7 @@ class Mentions:
         count, first = np.diff(opens, append=len(by_mention)), by_mention.take(opens)
         article, titled = names.article.take(first), names.in_title.take(first)
         place = names.start.take(first) * np.where(titled, _TITLE_PLACE, 1)
-        leads = _changes(names.article).take(first) & (place < _LEADS_WITHIN)
+        leads = _changes(names.article).take(first) & (place < LEADS_WITHIN)
         role = np.where(titled, Role.TITLED, Role.PASSING - leads)
         measures = [(_PLACES, place), (_HITS, count), (_ASSETS, self.assets.take(article))]
 

@@ -56,7 +56,12 @@ _TOKEN = rf"(?i)[-+]?(?:{_FIGURE})|{_any_of(_ROLES)}|[，；,][{HAN_RANGE}--[{_O
 _UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
 # A sign, a number and a unit. A hyphen after a figure is a range's, and no minus.
 _PARTS = re.compile(rf"((?<![0-9%元万亿倍a-z ])-|增长|下降|)[$€£]?({_NUMBER}) ?({_UNIT})?")
-_MEASURE = "[净纯盈溢]利|利润|亏|营收|收入|profit|loss|income|earnings|sales|revenue|turnover|eps"
+# English gives the basis after the figure. Of "+8%/+12%", nothing tells which is whose.
+_QUARTERLY = _any_of(word for word, role in _ROLES.items() if role == ("yearly", -1) and word < "~")
+_UNUSABLE = rf"(?i)[-+$€£]?{_AMOUNT} (?:{_QUARTERLY})|[-+]?{_PERCENT}(?:/[-+]?{_PERCENT})+"
+_MEASURE = (
+    "[净纯盈溢]利|利润|亏|营收|收入|profit|loss|income|earnings|sales|revenue|turnover|eps|pat"
+)
 _CHANGE_FIRST = rf"(?i)({_PERCENT}) ([a-z]+) in ((?:[^ ]+ ){{0,4}}?(?:{_MEASURE})s?)"
 # A quick test, which spares most texts the rest.
 _HAS_FIGURES = rf"(?i)(?:{_MEASURE})[^。]*[0-9０-９](?:\.[0-9]| ?[%％倍亿万元mbcp])|{_CHANGE_FIRST}"
@@ -76,7 +81,7 @@ def read_figures(texts: pl.Series) -> np.ndarray:
     """
     found = np.full((len(texts), 2), (0, nan))
     if len(rows := texts.str.contains(_HAS_FIGURES).arg_true()):
-        stories = texts.gather(rows).str.replace_many(*_WIDE)
+        stories = texts.gather(rows).str.replace_many(*_WIDE).str.replace_all(_UNUSABLE, "")
         # "A 20% rise in profit" is read as "profit rise 20%".
         tokens = stories.str.replace(_CHANGE_FIRST, "$3 $2 $1").str.extract_all(_TOKEN)
         found[rows] = [
@@ -116,8 +121,8 @@ class _Statement:
             now, unit = _value(self.now, self.now_sign)
             before, unit_before = _value(self.before, self.before_sign)
             now, before = now * (unit or unit_before or 1), before * (unit_before or unit or 1)
-            is_total = before >= _LEAST_TOTAL
-            return now - before, now / before - 1 if is_total else nan
+            if (abs(now) >= _LEAST_TOTAL) == (abs(before) >= _LEAST_TOTAL):
+                return now - before, now / before - 1 if before >= _LEAST_TOTAL else nan
         if self.percent or (self.way and self.before):
             return self.way * self.sign, nan
         # A bare "loss" may be a fund's or a trade's. Beside revenue, or as a profit, it is results.

@@ -31,6 +31,10 @@ _LAST_CLAUSE = rf"(?:{_BREAK}|[.,]$){_UNBROKEN}$"
 # A turn toward another subject. After ； that is the next item of a digest, and otherwise the
 # sentence goes on: 营收增长；净利润下降.
 _TURN = r"[，,] ?而| (?:while|whereas) |[；;] ?(?:[0-9]+[、)）]|[^，。；：]{2,8}：)"
+# The same company's results are no other subject: "sales rose while net profit fell".
+_NO_TURN = (
+    r"(?:[，,] ?而| (?:while|whereas))(净|归[母属]|扣非|公司| (?:its|net|operating|profits?) )"
+)
 _SENTENCE = r"(?s:.*?)(?:[。！？!?】\n]|[a-z0-9%)]\. |$)"
 # How a sentence opens when it goes on about the same company or its results.
 _SAME_SUBJECT = (
@@ -46,10 +50,18 @@ _OWN_WORDS = rf"^(?:{_MOVE}|{_SENTENCE})(?:{_SAME_SUBJECT}{_SENTENCE})*"
 INTRODUCES = (
     r"^[：:][^，。；,;.】]*$|^[^，。；,;.】]*(?:公告|公告称|披露|宣布)[，：,:][^，。；,;.】]*$"
 )
+# A name after one of these is seldom its clause's subject: "the largest bottler of Borel drinks".
+_TAKES_AN_OBJECT = (
+    r"(?:^| )(?:which|whose?|of|from|behind|after|with|as|by|to|than|at|in|for|like|are"
+    r"|includ[a-z]+)(?: |$)"
+)
 _NOTHING_MORE = r"^(?:[。；！？;!?】]|\. |[ ，,.]*$)"  # after a name that closes its sentence
 _PUNCTUATION = " \n\t　，。；！？：、,.;!?:$#【】"
 NAME_HERE = "\ue000"  # a character that no text uses
 _LONGEST = 200  # characters on either side of a name
+# A figure that this limit may have cut, as "$512 million" to "$51", would be read as another.
+_LAST_FIGURE = r"[$€£]?[0-9][-0-9.,%~～—–至到亿万元 ]*[a-z]*$"
+LEADS_WITHIN = 160  # bytes of a text, within which its first name is its subject
 
 
 @dataclass(frozen=True)
@@ -58,12 +70,15 @@ class Passages:
 
     Attributes:
         hits: `row`, `asset`, `in_title`, the `name` as written, and `passage`, which is a position
-            in `texts`. Hits in titles come first, and then they are in order of row and place.
+            in `texts`. `is_main` marks a name in a title, and the one that a text opens with if
+            its title has none. Hits in titles come first, and then in order of row and place.
         texts: The passages. The names of one list share a passage, and a passage may be empty.
+        is_object: For each passage, whether its name comes as the object of other words.
     """
 
     hits: pl.DataFrame
     texts: pl.Series
+    is_object: pl.Series
 
 
 def find_passages(articles: pl.DataFrame, hits: pl.DataFrame, gap: str = " ") -> Passages:
@@ -100,11 +115,17 @@ def find_passages(articles: pl.DataFrame, hits: pl.DataFrame, gap: str = " ") ->
             "follows": follows[opens_list],
         }
     )
-    names = pieces.gather(before + 1)
-    return Passages(
-        hits.select("row", "asset", "in_title", name=names, passage=np.cumsum(opens_list) - 1),
-        _join_words(_own_words(_part_clauses(lists)), gap),
+    lists = _own_words(_part_clauses(lists))
+    leads = pl.col("row").is_first_distinct() & (pl.col("start") < LEADS_WITHIN)
+    hits = hits.select(
+        "row",
+        "asset",
+        "in_title",
+        name=pieces.gather(before + 1),
+        passage=np.cumsum(opens_list) - 1,
+        is_main=pl.col("in_title") | is_tag | leads,
     )
+    return Passages(hits, _join_words(lists, gap), lists["lead"].str.contains(_TAKES_AN_OBJECT))
 
 
 def passage_texts(articles: pl.DataFrame, hits: pl.DataFrame, hide_names: bool) -> pl.DataFrame:
@@ -181,10 +202,13 @@ def _own_words(lists: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit(""))
     )
     tail = after.str.strip_chars_start(_PUNCTUATION).str.head(_LONGEST)
-    tail = tail.str.extract(_OWN_WORDS, 0).str.replace(f"(?:{_TURN})(?s:.*)", "")
+    tails = lists.select(tail.str.extract(_OWN_WORDS, 0)).to_series()
+    cut = (tails.str.len_chars() == _LONGEST).arg_true()
+    tails = tails.scatter(cut, tails.gather(cut).str.replace(_LAST_FIGURE, ""))
+    tails = tails.str.replace(_NO_TURN, ",$1").str.replace(f"(?:{_TURN})(?s:.*)", "")
     said_before = ends_sentence & (pl.col("lead") != "")
     return lists.with_columns(
-        lead=lead.str.strip_chars(_PUNCTUATION), tail=tail.str.strip_chars_end(_PUNCTUATION)
+        lead=lead.str.strip_chars(_PUNCTUATION), tail=tails.str.strip_chars_end(_PUNCTUATION)
     ).with_columns(tail=pl.when(said_before).then(pl.lit("")).otherwise("tail"))
 
 

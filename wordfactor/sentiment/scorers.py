@@ -33,7 +33,7 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
 
     Returns:
         `row`, `asset`, `tone` and `profit_change`, once for each pair in `hits`. The change is the
-        first that the asset's passages state, or null.
+        first that the asset's passages state as its own, or null.
 
     Example:
         >>> articles = pl.DataFrame({"title": ["Acme surges while Borel plunges"], "text": ""})
@@ -49,7 +49,10 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
     gap = NAME_HERE if scorer is None else " "
     passages = find_passages(articles, hits, gap)
     by_mention = passages.hits.group_by("row", "asset", maintain_order=True)
-    named = by_mention.agg(pl.col("passage").head(_MOST_PASSAGES)).explode("passage")
+    named = by_mention.agg(pl.col("passage").head(_MOST_PASSAGES), pl.any("is_main"))
+    named = named.explode("passage")
+    # The figures after "Acme, which competes with Borel," are Acme's.
+    is_own = named["is_main"] | ~passages.is_object.gather(named["passage"])
     texts = passages.texts.gather(named["passage"]).replace(gap.strip(), None)
     # Many passages are the same, and a scorer may be slow.
     coded = texts.to_arrow().dictionary_encode()
@@ -62,6 +65,7 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
     tone = pl.col("tone")
     return (
         named.hstack(scores.select(pl.all().gather(pl.Series(coded.indices))))
+        .with_columns(pl.when(is_own).then("change"))
         .group_by("row", "asset", maintain_order=True)
         .agg(
             tone=((tone * tone.abs()).sum() / tone.abs().sum()).fill_nan(0.0),
