@@ -59,6 +59,10 @@ STORIES = [
     ("Operating loss was EUR 1.2 mn, compared to a profit of EUR 3.4 mn", -1, nan),
     ("Operating profit totalled EUR 5.1 mn, compared to EUR 4.0 mn", 1, nan),
     ("Net sales were EUR 90.2 mn, against EUR 101.5 mn", -1, nan),
+    ("净利润亏损2亿元，同比转盈为亏", -1, nan),
+    ("净利润-1亿元，转盈为亏，同比下降150%", -1, -1.5),
+    ("净利润5000万元，2025年同期为-6000万元，同比增长183%", 1, nan),
+    ("净利润600万元，2025年同期为800万元；扣非净利润同比增长141%", -1, -0.25),
     ("Profit was up 5% from the previous quarter but down 12% from a year earlier", -1, -0.12),
     ("Net profit up 4% QoQ, down 9% YoY", -1, -0.09),
     ("Q2 PAT down 23% at Rs 450 crore", -1, -0.23),
@@ -112,7 +116,7 @@ def test_other_figures_are_no_change_in_profit(text):
     ],
 )
 def test_figures_leave_the_tone_to_the_words_when_those_say_more(text):
-    assert read_figures(pl.Series([text])).ravel().tolist() == [0, 0.02]
+    assert read_figures(pl.Series([text])).ravel().tolist() == [0, 0.02, 0]
 
 
 def test_a_larger_change_has_a_stronger_tone():
@@ -176,6 +180,21 @@ def test_the_headline_says_whose_results_they_are():
     text = "Results at Acmetron showed that profit fell 8%."
     assert stated(text, "Acmetron reports") == {"ACME": -0.08}
     assert stated(text, "Borelix reports") == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("净利润100万元，较上年同期实现扭亏为盈，同比增长150%", nan),
+        ("净利润100万元，上年同期亏损200万元", nan),
+        ("净利润250万元；扣非净利润100万元，上年同期亏损200万元", 1.5),
+        ("净利润同比增加150万元，上年同期100万元", 1.5),
+    ],
+)
+def test_the_body_can_show_that_a_headlines_base_is_a_loss(body, expected):
+    news = NEWS.assign(title="青松股份净利润同比增长150%", text=f"青松股份公告，{body}。")
+    factor = wf.news_factor(news, STOCKS, window=2, signed=True)
+    assert changes(factor) == pytest.approx([expected] * 4, nan_ok=True)
 
 
 def test_profit_beats_revenue_across_a_turn():

@@ -71,15 +71,16 @@ def read_figures(texts: pl.Series) -> np.ndarray:
     """Compare the figures in each text.
 
     Returns:
-        2 x texts: whether the results are better (1) or worse (-1), or 0 if the figures leave it
-        open; and the change in net profit, which is NaN if none is stated or the base is a loss.
+        3 x texts: whether the results are better (1) or worse (-1), or 0 if the figures leave it
+        open; the change in net profit, or NaN; and 1 where it is NaN because the base is a loss.
 
     Example:
         >>> read_figures(pl.Series(["营收增长1%；净利润2亿元，同比下降74%", "Sales: $9m vs $8m"]))
         array([[-1.  ,  1.  ],
-               [-0.74,   nan]])
+               [-0.74,   nan],
+               [ 0.  ,  0.  ]])
     """
-    found = np.full((len(texts), 2), (0, nan))
+    found = np.full((len(texts), 3), (0, nan, 0))
     if len(rows := texts.str.contains(_HAS_FIGURES).arg_true()):
         stories = texts.gather(rows).str.replace_many(*_WIDE).str.replace_all(_UNUSABLE, "")
         # "A 20% rise in profit" is read as "profit rise 20%".
@@ -128,8 +129,13 @@ class _Statement:
         # A bare "loss" may be a fund's or a trade's. Beside revenue, or as a profit, it is results.
         return -(is_loss and bool(self.now) and (has_revenue or self.sign > 0)), nan
 
+    def hints_at_earlier_loss(self) -> bool:
+        """Whether it says so, or has a percentage, which gives a change on any other base."""
+        is_below_zero = self.before.startswith("-") or (self.before != "" and self.before_sign < 0)
+        return is_below_zero or self.was_loss != 0 or self.percent != ""
 
-def _verdict(tokens: list[str]) -> tuple[float, float]:
+
+def _verdict(tokens: list[str]) -> tuple[float, float, bool]:
     opening, statements = _statements(tokens)
     statements.sort(key=attrgetter("measure"))
     for statement in statements:
@@ -140,8 +146,10 @@ def _verdict(tokens: list[str]) -> tuple[float, float]:
         if way or change == 0:
             # A rise may be bad news beside what was expected, or after "Shares fall as".
             way = 0 if statement.expected or way * opening < 0 else (way > 0) - (way < 0)
-            return way, change if statement.measure == _NET else nan
-    return 0, nan
+            if statement.measure != _NET:
+                return way, nan, False
+            return way, change, isnan(change) and statement.hints_at_earlier_loss()
+    return 0, nan, False
 
 
 def _statements(tokens: list[str]) -> tuple[int, list[_Statement]]:

@@ -58,18 +58,19 @@ def tone_toward(articles: pl.DataFrame, hits: pl.DataFrame, scorer: Any = None) 
     coded = texts.to_arrow().dictionary_encode()
     distinct = pl.Series(coded.dictionary)
     if scorer is None:
-        tones, changes = read_tones(distinct)
+        tones, changes, losses = read_tones(distinct)
     else:
-        tones, changes = apply_scorer(scorer, distinct), read_figures(distinct)[1]
-    scores = pl.DataFrame({"tone": tones, "change": changes}, nan_to_null=True)
-    tone = pl.col("tone")
+        tones, (_, changes, losses) = apply_scorer(scorer, distinct), read_figures(distinct)
+    scores = pl.DataFrame({"tone": tones, "change": changes, "was_loss": losses}, nan_to_null=True)
+    tone, change = pl.col("tone"), pl.col("change").drop_nulls().first()
     return (
         named.hstack(scores.select(pl.all().gather(pl.Series(coded.indices))))
         .with_columns(pl.when(is_own).then("change"))
         .group_by("row", "asset", maintain_order=True)
         .agg(
             tone=((tone * tone.abs()).sum() / tone.abs().sum()).fill_nan(0.0),
-            profit_change=pl.col("change").drop_nulls().first(),
+            # A headline may give a percentage whose base the body shows to be a loss.
+            profit_change=pl.when(pl.max("was_loss") == 0).then(change),
         )
     )
 

@@ -54,19 +54,19 @@ def tone(texts: Iterable[Any]) -> pd.Series:
         >>> tone(["亏损收窄", "Acme cuts guidance", ""]).round().tolist()
         [1.0, -1.0, 0.0]
     """
-    scores, _ = np.hstack(list(in_threads(read_tones, ngram_batches(as_texts(texts)))))
+    scores = np.hstack(list(in_threads(read_tones, ngram_batches(as_texts(texts)))))[0]
     index = texts.index if isinstance(texts, pd.Series) else None
     return pd.Series(scores, index, name="tone")
 
 
 def read_tones(texts: pl.Series) -> np.ndarray:
-    """2 x texts: the tone and the change in profit of each, worked out on the calling thread."""
-    ways, changes = read_figures(texts)
+    """`read_figures` with each text's tone as the first row, worked out on the calling thread."""
+    ways, changes, were_losses = read_figures(texts)
     sizes = np.tanh(np.nan_to_num(np.abs(changes) / _LARGE_CHANGE, nan=1))
     tones = ways * (_LEAST_TONE + (1 - _LEAST_TONE) * sizes)
     batches = ngram_batches(texts.filter(ways == 0))
     tones[ways == 0] = np.hstack([read_evidence(batch).tone for batch in batches])
-    return np.array([tones, changes])
+    return np.array([tones, changes, were_losses])
 
 
 @dataclass(frozen=True)
