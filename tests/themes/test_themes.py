@@ -121,6 +121,17 @@ def test_of_two_terms_in_as_many_articles_the_one_lately_tied_to_stocks_is_the_h
     assert hot["score"][0] - hot["score"][1] == pytest.approx((2 / 5) ** 0.5)
 
 
+def test_headlines_that_differ_only_in_punctuation_are_shown_once():
+    texts = [
+        "湖南：到2030年 全省算力规模力争翻番",
+        "湖南：到2030年，全省算力规模力争翻番",
+        "算力",
+        "算力热",
+    ]
+    themes = wf.find_themes(articles(*((6, text) for text in texts)), STOCKS, ["算力"], window=5)
+    assert themes.hot(DAYS[6])["headlines"][0] == texts[:0:-1]
+
+
 def test_an_article_that_came_twice_counts_once_and_a_member_has_its_latest_headline():
     news = articles((6, "中科曙光发布算力产品"), (6, "中科曙光中标算力项目"))
     news = pd.concat([news.assign(source="b"), news.head(1).assign(source="a")])

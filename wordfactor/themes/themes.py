@@ -12,6 +12,7 @@ import polars as pl
 
 from wordfactor.data import Table
 from wordfactor.engine.days import NewsDays
+from wordfactor.engine.duplicates import headline_keys
 from wordfactor.errors import InputError, StaleNewsError, check_count
 from wordfactor.factor import Factor, Settings
 from wordfactor.factor.aliases import Aliases, Phrases
@@ -86,7 +87,9 @@ class Themes:
         members = members.sort_values("is_new", ascending=False, kind="stable")
         leading = [members[members["theme"] == n].head(_ASSETS_SHOWN) for n in hottest]
         today = today.sort("in_title", "hits", "time", "headline", descending=True)
-        headlines = [today.filter(asset=n)["headline"].unique(maintain_order=True) for n in hottest]
+        wording = headline_keys(today["headline"]).fill_null(today["headline"].hash())
+        today = today.filter(pl.struct("asset", wording).is_first_distinct())
+        headlines = [today.filter(asset=n)["headline"] for n in hottest]
         return pd.DataFrame(
             {
                 "theme": self.names[hottest],
