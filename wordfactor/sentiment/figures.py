@@ -60,9 +60,10 @@ _PARTS = re.compile(rf"((?<![0-9%元万亿倍a-z ])-|增长|下降|)[$€£]?({_
 _QUARTERLY = _any_of(word for word, role in _ROLES.items() if role == ("yearly", -1) and word < "~")
 _UNUSABLE = rf"(?i)[-+$€£]?{_AMOUNT} (?:{_QUARTERLY})|[-+]?{_PERCENT}(?:/[-+]?{_PERCENT})+"
 _MEASURE = (
-    "[净纯盈溢]利|利润|亏|营收|收入|profit|loss|income|earnings|sales|revenue|turnover|eps|pat"
+    "[净纯盈溢]利|利润|亏|营收|收入"
+    r"|(?:profit|loss|income|earnings|sales|revenue|turnover|eps|pat)(?:e?s)?(?-u:\b)"
 )
-_CHANGE_FIRST = rf"(?i)({_PERCENT}) ([a-z]+) in ((?:[^ ]+ ){{0,4}}?(?:{_MEASURE})s?)"
+_CHANGE_FIRST = rf"(?i)({_PERCENT}) ([a-z]+) in ((?:[^ ]+ ){{0,4}}?(?:{_MEASURE}))"
 # A quick test, which spares most texts the rest.
 _HAS_FIGURES = rf"(?i)(?:{_MEASURE})[^。]*[0-9０-９](?:\.[0-9]| ?[%％倍亿万元mbcp])|{_CHANGE_FIRST}"
 
