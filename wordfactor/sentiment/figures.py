@@ -57,7 +57,7 @@ _UNIT = "|".join(sorted(_UNITS, key=len, reverse=True))
 # A sign, a number and a unit. A hyphen after a figure is a range's, and no minus.
 _PARTS = re.compile(rf"((?<![0-9%元万亿倍a-z ])-|增长|下降|)[$€£]?({_NUMBER}) ?({_UNIT})?")
 # English gives the basis after the figure. Of "+8%/+12%", nothing tells which is whose.
-_QUARTERLY = _any_of(word for word, role in _ROLES.items() if role == ("yearly", -1) and word < "~")
+_QUARTERLY = _any_of(word for word in _ROLES if _ROLES[word] == ("yearly", -1) and word.isascii())
 _UNUSABLE = rf"(?i)[-+$€£]?{_AMOUNT} (?:{_QUARTERLY})|[-+]?{_PERCENT}(?:/[-+]?{_PERCENT})+"
 _MEASURE = (
     "[净纯盈溢]利|利润|亏|营收|收入"
